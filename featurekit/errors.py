@@ -1,0 +1,91 @@
+"""The one error that featurekit raises, and the place in a user's code that it points at."""
+
+import difflib
+import inspect
+import json
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+PACKAGE = Path(__file__).parent
+
+
+@dataclass(frozen=True)
+class Site:
+    """A line of a user's code."""
+
+    file: str
+    line: int
+
+    @classmethod
+    def of_caller(cls) -> "Site":
+        """The innermost running line outside featurekit."""
+        frame = inspect.currentframe()
+        assert frame is not None
+        while frame.f_back and Path(frame.f_code.co_filename).is_relative_to(PACKAGE):
+            frame = frame.f_back
+        return cls(frame.f_code.co_filename, frame.f_lineno)
+
+    @property
+    def is_file(self) -> bool:
+        """False for a notebook cell or a prompt."""
+        return Path(self.file).is_file() and not Path(self.file).parent.name.startswith("ipykernel")
+
+    @property
+    def folder(self) -> Path:
+        """Where relative paths written on this line start."""
+        return Path(self.file).absolute().parent if self.is_file else Path.cwd()
+
+    def __str__(self) -> str:
+        return f"{shown_path(self.file)}:{self.line}"
+
+
+class FeaturekitError(ValueError):
+    """A mistake that the user can mend: what was expected, what came, and what to do."""
+
+    def __init__(self, message: str, site: Site | None = None) -> None:
+        super().__init__(message)
+        self.message = message
+        self.site = site
+
+    def __str__(self) -> str:
+        return f"{self.site}: {self.message}" if self.site else self.message
+
+
+@contextmanager
+def pointing_at(site: Site) -> Iterator[None]:
+    """Give `site` to any error that does not know a nearer one."""
+    try:
+        yield
+    except FeaturekitError as error:
+        error.site = error.site or site
+        raise
+
+
+def quoted(name: object) -> str:
+    """A user's name or value in double quotes, with control characters spelled out."""
+    return printable(json.dumps(str(name), ensure_ascii=False))
+
+
+def printable(text: str) -> str:
+    """Text that cannot steer a terminal. Line breaks stay."""
+    return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)
+
+
+def shown_path(path: str | Path) -> str:
+    """A path as short as the working folder allows."""
+    path = Path(path)
+    return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
+
+
+def choices(wanted: str, known: Iterable[str], plural: str) -> str:
+    """The close of a "no such name" message: the nearest name, then what there is."""
+    names = list(known)
+    if not names:
+        return f"There are no {plural}."
+    by_folded = {name.casefold(): name for name in names}
+    nearest = difflib.get_close_matches(wanted.casefold(), by_folded, n=1)
+    guess = f"Did you mean {quoted(by_folded[nearest[0]])}? " if nearest else ""
+    listed = ", ".join(names[:30]) + (f" and {len(names) - 30} more" if len(names) > 30 else "")
+    return f"{guess}The {plural} are {printable(listed)}."

@@ -1,0 +1,93 @@
+"""The rows that a step is given."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from featurekit import values
+from featurekit.errors import FeaturekitError, choices, quoted
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Rows:
+    """A step's inputs, by the names of its fields. It can read nothing else."""
+
+    count: int
+    inputs: Mapping[str, values.Named] = field(default_factory=dict)
+    fitted: Mapping[str, Sequence[Mapping[str, Any]]] = field(default_factory=dict)
+    labels: pl.DataFrame | None = None
+    positions: NDArray[np.int64] | None = None
+    """In `transform`: where each row stood among the rows of `fit`, or None for unseen rows."""
+    folder: Path = Path()
+    """The data folder, for a field that holds an `fk.read` source."""
+    scratch: Path = Path()
+    """In `fit`: an empty folder for temporary files, kept until the state is stored."""
+
+    def __len__(self) -> int:
+        return self.count
+
+    def __getitem__(self, name: str) -> pl.Series:
+        """The one column that a field names."""
+        named = _declared(self.inputs, name, "Input")
+        if len(named) != 1:
+            raise FeaturekitError(f"{quoted(name)} takes one column, but {len(named)} were given.")
+        return values.as_column(name, named[0][1])
+
+    def text(self, name: str = "text") -> pl.Series:
+        """The one column that a field names, as strings."""
+        column = self[name]
+        if column.dtype.is_nested():
+            raise FeaturekitError(f"{quoted(name)} must hold text, but it holds {column.dtype}.")
+        return column.cast(pl.String)
+
+    def table(self, name: str) -> pl.DataFrame:
+        """All the columns of a field."""
+        return values.as_table(_declared(self.inputs, name, "Input"))
+
+    def matrix(self, name: str) -> values.Matrix:
+        """All the columns of a field, as float32 CSR."""
+        return values.as_matrix(_declared(self.inputs, name, "Input"))
+
+    def numbers(self, name: str) -> values.Matrix | NDArray[np.float32]:
+        """All the columns of a field: CSR if any of them is sparse, else a dense array."""
+        named = _declared(self.inputs, name, "Input")
+        dense = all(isinstance(v, pl.Series | pl.DataFrame | np.ndarray) for _, v in named)
+        return values.as_array(named) if dense else values.as_matrix(named)
+
+    def state(self, name: str) -> Mapping[str, Any]:
+        """The stored state of the one step that a `Fitted` field names."""
+        states = self.states(name)
+        if len(states) != 1:
+            raise FeaturekitError(f"{quoted(name)} takes one step, but {len(states)} were given.")
+        return states[0]
+
+    def states(self, name: str) -> Sequence[Mapping[str, Any]]:
+        """The stored state of each step that a `Fitted` field names."""
+        return _declared(self.fitted, name, "Fitted")
+
+    @property
+    def target(self) -> NDArray[Any]:
+        """In `fit` of a supervised step: the labels, with one column each if there are several."""
+        if self.labels is None:
+            raise FeaturekitError(
+                "only `fit` of a step with `supervised = True` can read the target."
+            )
+        return (self.labels.to_series() if self.labels.width == 1 else self.labels).to_numpy()
+
+
+def _declared(given: Mapping[str, T], name: str, mark: str) -> T:
+    if name not in given:
+        raise FeaturekitError(
+            f"the step reads {quoted(name)}, but has no field `{name}: fk.{mark}`. "
+            + choices(name, given, f"fields marked fk.{mark}")
+        )
+    return given[name]

@@ -1,0 +1,106 @@
+"""What every step is, built in or a user's own."""
+
+from __future__ import annotations
+
+import dataclasses
+import inspect
+import re
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeAlias, dataclass_transform
+
+import polars as pl
+
+from featurekit.errors import FeaturekitError, Site, choices, quoted
+
+if TYPE_CHECKING:
+    from featurekit.steps.rows import Rows
+    from featurekit.values import Value
+
+Input: TypeAlias = "str | pl.Expr | Step | Sequence[str | pl.Expr | Step]"
+"""Marks a field whose rows the step reads: names, expressions or steps, one or several."""
+
+Fitted: TypeAlias = "str | Step | Sequence[str | Step]"
+"""Marks a field whose fitted state the step reads: steps or their names, one or several."""
+
+State: TypeAlias = dict[str, Any]
+"""What `fit` learned: polars frames, numpy arrays, sparse matrices and JSON values, by name."""
+
+
+@dataclass_transform(frozen_default=True, eq_default=False, field_specifiers=(dataclasses.field,))
+class Step:
+    """Learns state from the `fit_on` splits, then transforms any rows with it.
+
+    A subclass is a frozen dataclass: its fields are its parameters, its key and its repr.
+    """
+
+    supervised: ClassVar[bool] = False
+    """Whether `fit` reads `rows.target`. Training rows are then transformed out of fold."""
+
+    site: ClassVar[Site]
+
+    def __init_subclass__(cls) -> None:
+        if "__init__" in vars(cls):
+            # Its own constructor sets the fields, through object.__setattr__.
+            dataclasses.dataclass(frozen=True, eq=False, repr=False, init=False)(cls)
+        else:
+            dataclasses.dataclass(frozen=True, eq=False, repr=False)(cls)
+
+    def __new__(cls, *_: Any, **named: Any) -> Self:
+        site = Site.of_caller()
+        accepted = inspect.signature(cls.__init__).parameters
+        if all(parameter.kind is not parameter.VAR_KEYWORD for parameter in accepted.values()):
+            for name in named.keys() - accepted.keys():
+                known = choices(name, list(accepted)[1:], "parameters")
+                message = f"{cls.__name__} has no parameter {quoted(name)}. {known}"
+                raise FeaturekitError(message, site)
+        step = super().__new__(cls)
+        object.__setattr__(step, "site", site)
+        return step
+
+    def fit(self, rows: Rows) -> State:
+        """Learn from all the rows of the `fit_on` splits."""
+        return {}
+
+    def transform(self, rows: Rows, state: Any) -> Value:
+        """One row out for each row in, whatever other rows come with it.
+
+        A step that leaves this out has state only, for other steps to read.
+        """
+        raise NotImplementedError
+
+    def prepare(self, state: State) -> Any:
+        """Turn stored state into what `transform` is given, once for any number of calls."""
+        return state
+
+    def column_names(self, state: State) -> Sequence[str] | pl.Series | None:
+        """Names for the columns of a matrix. Without them, they are numbered."""
+        return None
+
+    def inputs(self) -> Mapping[str, Input]:
+        """Whose rows the step reads, under the names that `Rows` gives them."""
+        return self._marked("Input")
+
+    def fitted_inputs(self) -> Mapping[str, Fitted]:
+        """Whose fitted state the step reads, under the names that `Rows.state` gives them."""
+        return self._marked("Fitted")
+
+    def _marked(self, mark: str) -> dict[str, Any]:
+        # Annotations are compared as text, because evaluating them would import their libraries.
+        pattern = rf"\b{mark}\b|{re.escape(globals()[mark])}"
+        return {
+            field.name: getattr(self, field.name)
+            for field in fields_of(self)
+            if re.search(pattern, str(field.type)) and getattr(self, field.name) is not None
+        }
+
+    def __repr__(self) -> str:
+        given = (
+            f"{field.name}={value if isinstance(value, pl.Expr) else repr(value)}"
+            for field in fields_of(self)
+            if repr(value := getattr(self, field.name)) != repr(field.default)
+        )
+        return f"{type(self).__name__}({', '.join(given)})"
+
+
+def fields_of(step: Step) -> tuple[dataclasses.Field[Any], ...]:
+    return dataclasses.fields(step)  # type: ignore[arg-type]

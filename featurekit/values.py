@@ -1,0 +1,88 @@
+"""The four shapes that a feature's rows can have, and how they are set side by side."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from featurekit.errors import FeaturekitError, quoted
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_matrix
+
+Matrix: TypeAlias = "csr_matrix[np.float32]"
+Value: TypeAlias = "pl.Series | pl.DataFrame | NDArray[Any] | Matrix"
+Named: TypeAlias = "Sequence[tuple[str, Value]]"
+
+
+def as_matrix(values: Named) -> Matrix:
+    """Numeric values side by side, as canonical CSR. A null becomes NaN."""
+    from scipy import sparse
+
+    parts = [
+        value if isinstance(value, sparse.csr_matrix) else sparse.csr_matrix(_numbers(name, value))
+        for name, value in values
+    ]
+    if len(parts) == 1:
+        return parts[0]
+    stacked: Matrix = sparse.hstack(parts, format="csr")
+    stacked.has_canonical_format = True
+    return stacked
+
+
+def as_array(values: Named) -> NDArray[np.float32]:
+    """Dense numeric values side by side. A null becomes NaN."""
+    parts = [_numbers(name, value) for name, value in values]
+    return parts[0] if len(parts) == 1 else np.hstack(parts)
+
+
+def as_table(values: Named) -> pl.DataFrame:
+    """Dense values side by side. A column name that two of them share gets `feature:` before it."""
+    tables = [(name, _table(name, value)) for name, value in values]
+    names = [column for _, table in tables for column in table.columns]
+    return pl.DataFrame(
+        column.alias(f"{name}:{column.name}") if names.count(column.name) > 1 else column
+        for name, table in tables
+        for column in table
+    )
+
+
+def as_column(name: str, value: Value) -> pl.Series:
+    """A value as one column: a table is a struct, and a dense matrix an array for each row."""
+    if isinstance(value, pl.DataFrame):
+        return value.to_struct(name)
+    if isinstance(value, pl.Series):
+        return value.alias(name)
+    return pl.Series(name, _dense(name, value))
+
+
+def _table(name: str, value: Value) -> pl.DataFrame:
+    if isinstance(value, pl.DataFrame):
+        return value
+    if isinstance(value, pl.Series):
+        return value.to_frame(name)
+    array = _dense(name, value)
+    return pl.from_numpy(array, [f"{name}_{i}" for i in range(array.shape[1])], orient="row")
+
+
+def _dense(name: str, value: NDArray[Any] | Matrix) -> NDArray[Any]:
+    if not isinstance(value, np.ndarray):
+        raise FeaturekitError(f"{quoted(name)} is a sparse matrix. Read it with matrix().")
+    return value
+
+
+def _numbers(name: str, value: Value) -> NDArray[np.float32]:
+    if not isinstance(value, pl.Series | pl.DataFrame):
+        return _dense(name, value).astype(np.float32, copy=False)
+    table = _table(name, value)
+    for column, dtype in table.schema.items():
+        if not (dtype.is_numeric() or dtype in (pl.Boolean, pl.Null)):
+            raise FeaturekitError(
+                f"a matrix holds numbers, but column {quoted(column)} of {quoted(name)} holds "
+                f"{dtype}. Read it with table(), or turn it into numbers with a step like fk.Tfidf."
+            )
+    return table.cast(pl.Float32).to_numpy(order="c", writable=True)
