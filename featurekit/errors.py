@@ -54,12 +54,14 @@ class FeaturekitError(ValueError):
 
 
 @contextmanager
-def pointing_at(site: Site) -> Iterator[None]:
-    """Give `site` to any error that does not know a nearer one."""
+def pointing_at(site: Site, who: str | None = None) -> Iterator[None]:
+    """Say where, and for whom, of any error that does not know a nearer place."""
     try:
         yield
     except FeaturekitError as error:
-        error.site = error.site or site
+        if error.site is None:
+            error.site = site
+            error.message = f"{who}: {error.message}" if who else error.message
         raise
 
 
@@ -79,12 +81,12 @@ def shown_path(path: str | Path) -> str:
     return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
 
 
-def choices(wanted: str, known: Iterable[str], plural: str) -> str:
+def choices(wanted: str, known: Iterable[str], plural: str, also: Iterable[str] = ()) -> str:
     """The close of a "no such name" message: the nearest name, then what there is."""
     names = list(known)
     if not names:
         return f"There are no {plural}."
-    by_folded = {name.casefold(): name for name in names}
+    by_folded = {name.casefold(): name for name in (*also, *names)}
     nearest = difflib.get_close_matches(wanted.casefold(), by_folded, n=1)
     guess = f"Did you mean {quoted(by_folded[nearest[0]])}? " if nearest else ""
     listed = ", ".join(names[:30]) + (f" and {len(names) - 30} more" if len(names) > 30 else "")

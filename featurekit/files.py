@@ -1,6 +1,7 @@
 """Files that a feature reads, declared so that their content is part of its key."""
 
 import os
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -36,3 +37,20 @@ def file(path: str | os.PathLike[str]) -> File:
     if not found.exists():
         raise FeaturekitError(f"there is no file {shown_path(found)}.", site)
     return File(found)
+
+
+def matching(path: Path) -> list[Path]:
+    """The file at `path`, or else the files that it matches as a glob, in the order of numbers."""
+    if path.is_file():
+        return [path]
+    folder, pattern = split_at_glob(path)
+    found = (match for match in folder.glob(pattern) if match.is_file())
+    return sorted(
+        found, key=lambda match: (re.sub(r"\d+", lambda n: n[0].zfill(20), str(match)), match)
+    )
+
+
+def split_at_glob(path: Path) -> tuple[Path, str]:
+    """The deepest folder that exists, and the name or glob below it."""
+    folder = next(parent for parent in path.absolute().parents if parent.is_dir())
+    return folder, path.absolute().relative_to(folder).as_posix()

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import numpy as np
 import polars as pl
@@ -19,6 +19,30 @@ Value: TypeAlias = "pl.Series | pl.DataFrame | NDArray[Any] | Matrix"
 Named: TypeAlias = "Sequence[tuple[str, Value]]"
 
 
+def kind_of(value: object) -> Literal["column", "table", "dense", "sparse", "json"]:
+    if isinstance(value, pl.Series):
+        return "column"
+    if isinstance(value, pl.DataFrame):
+        return "table"
+    if isinstance(value, np.ndarray):
+        return "dense"
+    # Asking scipy would import it, for recipes without a matrix too.
+    return "sparse" if hasattr(value, "tocsr") else "json"
+
+
+def stacked(parts: Sequence[Any]) -> Any:
+    """Values of one kind, one below the other."""
+    if len(parts) == 1:
+        return parts[0]
+    if kind_of(parts[0]) == "sparse":
+        from scipy import sparse
+
+        return sparse.vstack(parts, format="csr")
+    if kind_of(parts[0]) == "dense":
+        return np.concatenate(parts)
+    return pl.concat(parts, how="vertical" if kind_of(parts[0]) == "column" else "vertical_relaxed")
+
+
 def as_matrix(values: Named) -> Matrix:
     """Numeric values side by side, as canonical CSR. A null becomes NaN."""
     from scipy import sparse
@@ -29,9 +53,9 @@ def as_matrix(values: Named) -> Matrix:
     ]
     if len(parts) == 1:
         return parts[0]
-    stacked: Matrix = sparse.hstack(parts, format="csr")
-    stacked.has_canonical_format = True
-    return stacked
+    joined: Matrix = sparse.hstack(parts, format="csr")
+    joined.has_canonical_format = True
+    return joined
 
 
 def as_array(values: Named) -> NDArray[np.float32]:

@@ -1,0 +1,38 @@
+"""Whether the files that a build was made from have changed since."""
+
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from featurekit.files import matching
+from featurekit.store.digests import digest
+from featurekit.store.records import Origin
+from featurekit.store.store import Store
+
+
+def origin(store: Store, folder: Path, pattern: str, digests: Mapping[Path, str]) -> Origin:
+    """Describe the files at `pattern`, by the hashes that they had when the build read them."""
+    same_drive = folder.drive == store.root.drive
+    from_cache = os.path.relpath(folder, store.root) if same_drive else str(folder)
+    read = [digests.get(path, "") for path in matching(folder / pattern)]
+    return Origin(str(folder), from_cache, pattern, digest(read))
+
+
+def changed(store: Store, origins: Iterable[Origin]) -> list[Path]:
+    """The origins that are still on disk, with other content."""
+    found = []
+    for source in origins:
+        # A project copied together with its cache is checked against its own files.
+        for folder in (
+            Path(os.path.normpath(store.root / source.folder_from_cache)),
+            Path(source.folder),
+        ):
+            try:
+                digests = [store.stamps.of_input(p) for p in matching(folder / source.pattern)]
+            except (OSError, ValueError, NotImplementedError):
+                continue  # What this user cannot read is as good as not on disk.
+            if digests:
+                if digest(digests) != source.digest:
+                    found.append(folder / source.pattern)
+                break
+    return found

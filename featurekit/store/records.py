@@ -1,0 +1,156 @@
+"""The JSON records of a store. Every name that becomes a path is checked as it is read."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated, Any, Literal, TypeAlias, TypeVar
+
+import msgspec
+from msgspec import Meta, Struct
+
+from featurekit.errors import FeaturekitError, shown_path
+from featurekit.store.digests import digest
+
+DIGEST = "[0-9a-f]{40}"
+OBJECT_NAME = rf"{DIGEST}\.(?:parquet|npz|npy|json)"
+BUILD_ID = "[0-9a-f]{12}"
+BUILD_NAME = r'[^\x00-\x1f\x7f-\x9f./\\:*?"<>|@][^\x00-\x1f\x7f-\x9f/\\:*?"<>|@]{0,99}'
+
+Digest: TypeAlias = Annotated[str, Meta(pattern=rf"^{DIGEST}\Z")]
+BuildId: TypeAlias = Annotated[str, Meta(pattern=rf"^{BUILD_ID}\Z")]
+Kind: TypeAlias = Literal["column", "table", "sparse", "dense", "json"]
+
+
+class Stored(Struct, frozen=True):
+    """One value, and the file that holds it."""
+
+    kind: Kind
+    file: Annotated[str, Meta(pattern=rf"^{OBJECT_NAME}\Z")]
+    size: int
+    shape: tuple[int, ...]
+    content: Digest
+    """The hash of the value itself, which outlives a change in how parquet is written."""
+    schema: dict[str, str] = {}
+
+
+class Entry(Struct, frozen=True):
+    """What one computation gave, found by the key of all that went into it."""
+
+    key: Digest
+    values: dict[str, Stored]
+    notes: list[str] = []
+    blocks: list[Digest] = []
+    """A key for each block of rows, by which a longer split reuses the blocks that it shares."""
+
+
+class Parameter(Struct, frozen=True):
+    digest: str
+    shown: str
+
+
+class Lineage(Struct, frozen=True):
+    """What went into a feature, piece by piece, so that a rebuild can be explained."""
+
+    step: str
+    parameters: dict[str, Parameter]
+    code: dict[str, str]
+    files: dict[str, str]
+    libraries: dict[str, str]
+    inputs: dict[str, dict[str, str]]
+    """The content of what it reads: by name, then by split."""
+    fit_on: list[str]
+
+
+class FeatureRecord(Struct, frozen=True):
+    owner: str
+    """The recipe's name for the feature, or for the one in whose definition it is nested."""
+    lineage: Lineage
+    outputs: dict[str, Stored]
+    state: dict[str, Stored]
+    column_names: Stored | None
+
+    def files(self) -> Iterator[Stored]:
+        yield from self.outputs.values()
+        yield from self.state.values()
+        yield from filter(None, [self.column_names])
+
+
+class SplitRecord(Struct, frozen=True):
+    ids: Stored
+    target: dict[str, Stored]
+    folds: Stored | None
+    extra: Stored | None
+
+    def files(self) -> Iterator[Stored]:
+        yield from filter(None, [self.ids, *self.target.values(), self.folds, self.extra])
+
+
+class Manifest(Struct, frozen=True):
+    """One build. It holds no time and no folder, so it is the same wherever it was made."""
+
+    name: Annotated[str, Meta(pattern=rf"^{BUILD_NAME}\Z")]
+    id: BuildId
+    id_column: str | None
+    train: str
+    splits: dict[str, SplitRecord]
+    features: dict[str, FeatureRecord]
+    nested: dict[str, FeatureRecord]
+    parameters: dict[str, str]
+    entries: list[Digest]
+
+    @property
+    def reference(self) -> str:
+        return f"{self.name}@{self.id}"
+
+    def files(self) -> Iterator[tuple[str, Stored]]:
+        """Every file that a reader can ask for, with words for whose it is."""
+        for name, split in self.splits.items():
+            yield from ((f'split "{name}"', stored) for stored in split.files())
+        for name, feature in self.features.items():
+            yield from ((f'feature "{name}"', stored) for stored in feature.files())
+
+
+class Origin(Struct, frozen=True):
+    """A file, folder or glob that a build was made from."""
+
+    folder: str
+    folder_from_cache: str
+    pattern: str
+    digest: str
+
+
+class Latest(Struct, frozen=True):
+    """The newest build of a name, and where it came from."""
+
+    id: BuildId
+    command: str
+    origins: list[Origin]
+
+
+class DamagedError(FeaturekitError):
+    """A file of the store is not what was written."""
+
+
+class _Sealed(Struct):
+    checksum: str
+    record: dict[str, Any]
+
+
+Record = TypeVar("Record", bound=Struct)
+
+
+def encode(record: Struct) -> bytes:
+    plain = msgspec.to_builtins(record)
+    return msgspec.json.format(msgspec.json.encode(_Sealed(digest(plain), plain)), indent=1)
+
+
+def read(path: Path, kind: type[Record]) -> Record:
+    try:
+        sealed = msgspec.json.decode(path.read_bytes(), type=_Sealed)
+        if sealed.checksum == digest(sealed.record):
+            return msgspec.convert(sealed.record, kind)
+        fault = "its checksum does not match"
+    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        fault = str(error)
+    raise DamagedError(
+        f"{shown_path(path)} is damaged ({fault}). Run `featurekit build` on its recipe again."
+    )

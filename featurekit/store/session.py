@@ -1,0 +1,182 @@
+"""Writing to a store beside other processes, any of which may die at any moment.
+
+Files are written in a private work folder and appear by one rename, each record after the files
+that it names. Three locks, all freed by the system when their holder dies, keep the peace:
+
+- a key's lock lets one process compute an entry while the others wait for it;
+- a lease shows that a work folder's owner is alive, and that what it has claimed is in use;
+- the gate is held to claim or publish, and by `gc` for the whole of its sweep.
+"""
+
+import json
+import os
+import shutil
+import time
+import uuid
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from filelock import BaseFileLock, FileLock, Timeout
+from msgspec import Struct
+
+from featurekit.errors import FeaturekitError
+from featurekit.store import records, writers
+from featurekit.store.digests import file_digest
+from featurekit.store.records import DamagedError, Entry, Latest, Manifest, Stored
+from featurekit.store.stamps import SMALL_FILE, stamp
+from featurekit.store.store import FOLDERS, FORMAT, MARKER, Store
+
+
+def gate(store: Store) -> BaseFileLock:
+    return FileLock(store.root / "locks" / "gate.lock", poll_interval=0.005)
+
+
+def running(store: Store) -> dict[Path, bool]:
+    """Each work folder, and whether its owner is alive. Ask while holding the gate."""
+    found = {}
+    for work in store.listed("work"):
+        if (work / "claims").is_file() and not work.is_symlink():
+            try:
+                with FileLock(work / "lease.lock", blocking=False):
+                    found[work] = False
+            except (Timeout, PermissionError):
+                found[work] = True
+    return found
+
+
+def claims(work: Path) -> list[str]:
+    return (work / "claims").read_text("ascii").split()
+
+
+def remove_abandoned(store: Store) -> None:
+    for work, alive in running(store).items():
+        if not alive:
+            shutil.rmtree(work, ignore_errors=True)
+
+
+@contextmanager
+def writing(store: Store) -> Iterator["Session"]:
+    """Open a session, creating the store if need be. Whatever it leaves half-written is removed."""
+    work = store.path("work", uuid.uuid4().hex)
+    lease = FileLock(work / "lease.lock")
+    try:
+        for folder in FOLDERS:
+            (store.root / folder).mkdir(parents=True, exist_ok=True)
+        with gate(store):
+            remove_abandoned(store)
+            work.mkdir()
+            lease.acquire()
+            session = Session(store, work)
+        yield session
+    except OSError as error:
+        raise FeaturekitError(
+            f"cannot write to the cache {store}: {error.strerror or error}. Finished features are "
+            "kept. Free some space (see `featurekit gc`), or choose another cache."
+        ) from error
+    finally:
+        if lease.is_locked:
+            with gate(store):
+                lease.release()
+                shutil.rmtree(work, ignore_errors=True)
+
+
+class Session:
+    def __init__(self, store: Store, work: Path) -> None:
+        self.store, self._work = store, work
+        self._gate = gate(store)
+        (work / "claims").touch()
+        if not store.exists():
+            self._put(store.root / MARKER, json.dumps({"format": FORMAT}).encode())
+
+    def find(self, key: str) -> Entry | None:
+        """The entry, if all its files are sound. It is safe from `gc` until the session ends."""
+        entry = self.store.entry(key)
+        if entry is None:
+            return None
+        self.claim(f"{key}.json", *(stored.file for stored in entry.values.values()))
+        return entry if self.store.entry(key) and is_sound(self.store, entry) else None
+
+    @contextmanager
+    def computing(self, key: str, on_wait: Callable[[], None]) -> Iterator[None]:
+        """Be the only process that works on `key`."""
+        lock = FileLock(self.store.path("locks", f"{key}.lock"))
+        try:
+            held = lock.acquire(blocking=False)
+        except Timeout:
+            on_wait()
+            held = lock.acquire()
+        with held:
+            yield
+
+    def scratch(self) -> Path:
+        """A new name in the work folder."""
+        return self._work / uuid.uuid4().hex
+
+    def save(self, blocks: Iterable[Any]) -> Stored:
+        """Store blocks of rows as one value."""
+        draft = self.scratch()
+        written = writers.write(draft, blocks)
+        size, found = draft.stat().st_size, file_digest(draft)
+        name = f"{found}.{writers.SUFFIXES[written.kind]}"
+        content = written.content or found
+        stored = Stored(written.kind, name, size, written.shape, content, written.schema)
+        self.adopt(draft, stored)
+        return stored
+
+    def adopt(self, draft: Path, stored: Stored) -> None:
+        """Move in a file of the work folder whose hash is known to be that of `stored`."""
+        self.claim(stored.file)
+        try:
+            self.store.open(stored, "")
+            draft.unlink()
+        except DamagedError:
+            # Dated back, so that even a write within the same tick of the clock changes its stamp.
+            os.utime(draft, (time.time(), time.time() - 10))
+            path = draft.replace(self.store.path("objects", stored.file))
+            if stored.size > SMALL_FILE:
+                self.store.stamps.remember(path.stem, stamp(path), path.stem)
+
+    def add(self, entry: Entry) -> None:
+        self.claim(f"{entry.key}.json")
+        self._put_record(self.store.path("entries", f"{entry.key}.json"), entry)
+
+    def publish(self, manifest: Manifest, latest: Latest | None) -> None:
+        with self._gate:
+            self._put_record(self.store.path("builds", f"{manifest.reference}.json"), manifest)
+            if latest:
+                self._put_record(self.store.path("latest", f"{manifest.name}.json"), latest)
+
+    def pin(self, reference: str, pinned: bool) -> Manifest:
+        """Keep a build from `gc`, or stop keeping it."""
+        with self._gate:
+            manifest = self.store.manifest(reference)
+            path = self.store.path("pins", manifest.reference)
+            if pinned:
+                self._put(path, b"")
+            else:
+                path.unlink(missing_ok=True)
+        return manifest
+
+    def claim(self, *names: str) -> None:
+        """Keep files of `objects` and `entries` from `gc` until the session ends."""
+        with self._gate, (self._work / "claims").open("a", encoding="ascii") as file:
+            print(*names, file=file)
+
+    def _put_record(self, path: Path, record: Struct) -> None:
+        self._put(path, records.encode(record))
+
+    def _put(self, path: Path, content: bytes) -> None:
+        draft = self.scratch()
+        draft.write_bytes(content)
+        draft.replace(path)
+
+
+def is_sound(store: Store, entry: Entry) -> bool:
+    try:
+        for stored in entry.values.values():
+            store.open(stored, "")
+    except DamagedError:
+        return False
+    return True

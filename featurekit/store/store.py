@@ -1,0 +1,132 @@
+"""Where a store is, what lies in it, and reading from it. Nothing here takes a lock."""
+
+import json
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from weakref import WeakValueDictionary
+
+from featurekit.errors import FeaturekitError, choices, quoted, shown_path
+from featurekit.store import records
+from featurekit.store.handle import Handle
+from featurekit.store.records import DamagedError, Entry, Latest, Manifest, Stored
+from featurekit.store.stamps import Stamps, stamp
+
+FORMAT = 1
+MARKER = "featurekit.json"
+
+_REFERENCE = f"{records.BUILD_NAME}@{records.BUILD_ID}"
+FOLDERS = {
+    "objects": records.OBJECT_NAME,
+    "entries": rf"{records.DIGEST}\.json",
+    "builds": rf"{_REFERENCE}\.json",
+    "latest": rf"{records.BUILD_NAME}\.json",
+    "pins": _REFERENCE,
+    "stamps": records.DIGEST,
+    "locks": rf"{records.DIGEST}\.lock",
+    "work": "[0-9a-f]{32}",
+}
+"""Each folder of a store, with the names that the store gives to what it writes there."""
+
+# Loading one build many times must not use up the process's file descriptors.
+_open_handles: WeakValueDictionary[tuple[Path, str, str], Handle] = WeakValueDictionary()
+
+
+class Store:
+    def __init__(self, cache: str | os.PathLike[str] | None = None) -> None:
+        self.root = Path(cache or os.environ.get("FEATUREKIT_CACHE") or nearest_cache())
+        self.root = self.root.expanduser().absolute()
+        self.stamps = Stamps(self.root / "stamps")
+        if self.root.exists() and not self.root.is_dir():
+            raise FeaturekitError(f"the cache must be a folder, but {self} is a file.")
+        if self.exists():
+            self._check_format()
+        for folder in FOLDERS:
+            if (self.root / folder).is_symlink():
+                raise FeaturekitError(
+                    f"{shown_path(self.root / folder)} is a link, which could lead out of the "
+                    "cache. Put a real folder there, or link to the cache as a whole."
+                )
+
+    def __str__(self) -> str:
+        return shown_path(self.root)
+
+    def exists(self) -> bool:
+        return (self.root / MARKER).is_file()
+
+    def listed(self, folder: str) -> Iterator[Path]:
+        """What the store wrote in one of its folders, and nothing that only lies there."""
+        paths = sorted((self.root / folder).glob("*")) if self.exists() else []
+        return (path for path in paths if re.fullmatch(FOLDERS[folder], path.name))
+
+    def path(self, folder: str, name: str) -> Path:
+        if not re.fullmatch(FOLDERS[folder], name):
+            raise FeaturekitError(f"{quoted(name)} cannot name a file in the cache's {folder}.")
+        return self.root / folder / name
+
+    def open(self, stored: Stored, whose: str) -> Handle:
+        path = self.path("objects", stored.file)
+        try:
+            identity = (path, stamp(path), stored.kind)
+        except FileNotFoundError:
+            identity = (path, "", stored.kind)
+        handle = _open_handles.get(identity) or Handle(path, stored, self.stamps, whose)
+        _open_handles[identity] = handle
+        return handle
+
+    def entry(self, key: str) -> Entry | None:
+        """The entry's record, if it is there and sound. Its files are checked as they open."""
+        try:
+            entry = records.read(self.path("entries", f"{key}.json"), Entry)
+        except (FileNotFoundError, DamagedError):
+            return None
+        return entry if entry.key == key else None
+
+    def names(self) -> list[str]:
+        return sorted({path.stem.partition("@")[0] for path in self.listed("builds")})
+
+    def latest(self, name: str) -> Latest:
+        try:
+            return records.read(self.path("latest", f"{name}.json"), Latest)
+        except FileNotFoundError:
+            built = [path.stem for path in self.listed("latest")]
+            raise FeaturekitError(
+                f"the cache {self} has no build of {quoted(name)}. {choices(name, built, 'builds')}"
+                " Run `featurekit build` on its recipe, or name the cache that holds it."
+            ) from None
+
+    def manifest(self, reference: str) -> Manifest:
+        """The build called `name` (its latest) or `name@id`; the start of an id is enough."""
+        name, exact, wanted = reference.partition("@")
+        start = f"{name}@{wanted if exact else self.latest(name).id}"
+        known = [path for path in self.listed("builds") if path.stem.startswith(f"{name}@")]
+        found = [path for path in known if path.stem.startswith(start)]
+        if len(found) != 1 or (exact and not wanted):
+            raise FeaturekitError(
+                f"the cache {self} has {'no single' if found else 'no'} build {quoted(start)}. "
+                + choices(start, [path.stem for path in known] or self.names(), "builds")
+            )
+        manifest = records.read(found[0], Manifest)
+        if manifest.reference != found[0].stem:
+            raise DamagedError(f"{shown_path(found[0])} holds another build. Build it again.")
+        return manifest
+
+    def _check_format(self) -> None:
+        try:
+            version = int(json.loads((self.root / MARKER).read_bytes())["format"])
+        except (ValueError, KeyError, TypeError):
+            raise DamagedError(
+                f"{shown_path(self.root / MARKER)} is damaged. Delete it and build again."
+            ) from None
+        if version > FORMAT:
+            raise FeaturekitError(
+                f"the cache {self} has format {version}, which is newer than the format {FORMAT} "
+                "that this featurekit reads. Upgrade featurekit, or use another cache."
+            )
+
+
+def nearest_cache() -> Path:
+    here = Path.cwd()
+    candidates = (folder / "cache" for folder in (here, *here.parents))
+    return next((cache for cache in candidates if (cache / MARKER).is_file()), here / "cache")

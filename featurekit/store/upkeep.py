@@ -1,0 +1,131 @@
+"""Checking a whole store, and freeing space in it."""
+
+import time
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+
+from featurekit.errors import shown_path
+from featurekit.store import records
+from featurekit.store.digests import file_digest
+from featurekit.store.records import DamagedError, Entry, Latest, Manifest
+from featurekit.store.session import claims, gate, remove_abandoned, running
+from featurekit.store.store import Store
+
+
+@dataclass(frozen=True)
+class Sweep:
+    builds: list[str]
+    files: int
+    freed: int
+    kept: int
+
+
+def verify(store: Store) -> tuple[int, list[str]]:
+    """Hash every byte again. Gives the number of files checked, and a line for each fault."""
+    faults: list[str] = []
+    users: dict[str, set[str]] = {}
+    checked = 0
+    for folder, kind in {"latest": Latest, "entries": Entry, "builds": Manifest}.items():
+        for path in store.listed(folder):
+            checked += 1
+            try:
+                record = records.read(path, kind)
+            except DamagedError:
+                faults.append(f"{shown_path(path)} is damaged")
+                continue
+            if isinstance(record, Manifest):
+                for whose, stored in record.files():
+                    users.setdefault(stored.file, set()).add(f"{whose} of {record.reference}")
+            elif isinstance(record, Latest):
+                if not store.path("builds", f"{path.stem}@{record.id}.json").is_file():
+                    faults.append(f"the latest build of {path.stem} is missing")
+    for name in sorted(users.keys() | {path.name for path in store.listed("objects")}):
+        checked += 1
+        path = store.path("objects", name)
+        if not path.is_file() or file_digest(path) != path.stem:
+            store.stamps.forget(path.stem)  # so that the next build looks, and recomputes it
+            whose = f" ({', '.join(sorted(users[name]))})" if name in users else ""
+            faults.append(
+                f"{shown_path(path)} is {'altered' if path.exists() else 'missing'}{whose}"
+            )
+    return checked, faults
+
+
+def collect(store: Store, max_bytes: float | None, max_age: float | None, dry_run: bool) -> Sweep:
+    """Remove the oldest builds until the store meets both limits.
+
+    Pinned and latest builds stay, and so does all that a running build uses. Without a limit,
+    only what belongs to no build goes.
+    """
+    if not (store.root / "locks").is_dir():
+        return Sweep([], 0, 0, 0)
+    with gate(store):
+        sessions = [work for work, alive in running(store).items() if alive]
+        claimed = {name for work in sessions for name in claims(work)}
+        sizes = {
+            path: path.lstat().st_size
+            for folder in ("objects", "entries", "builds")
+            for path in store.listed(folder)
+        }
+        roots = _roots(store)
+        holders = Counter(path for held in roots.values() for path in held)
+        holders.update(path for path in sizes if path.name in claimed)
+        doomed = [path for path in sizes if not holders[path]]
+        kept = sum(size for path, size in sizes.items() if holders[path])
+        for root in sorted(
+            roots.keys() - _protected(store), key=lambda path: path.lstat().st_mtime
+        ):
+            too_old = max_age is not None and time.time() - root.lstat().st_mtime > max_age
+            too_large = max_bytes is not None and kept > max_bytes
+            leftover = max_age is None and max_bytes is None and root.parent.name == "entries"
+            if too_old or too_large or leftover:
+                holders.subtract(roots[root])
+                released = [path for path in roots[root] if not holders[path] and path in sizes]
+                kept -= sum(sizes[path] for path in released)
+                doomed += released
+        if not dry_run:
+            _remove(store, doomed)
+            remove_abandoned(store)
+            for path in [] if sessions else store.listed("locks"):
+                path.unlink(missing_ok=True)
+    builds = [path.stem for path in doomed if path.parent.name == "builds"]
+    return Sweep(builds, len(doomed), sum(sizes[path] for path in doomed), kept)
+
+
+def _roots(store: Store) -> dict[Path, set[Path]]:
+    """Each build, and each entry outside any build, with all the files that it keeps alive."""
+    entries = {}
+    for path in store.listed("entries"):
+        entry = store.entry(path.stem)
+        values = entry.values.values() if entry else []
+        entries[path] = {path, *(store.path("objects", stored.file) for stored in values)}
+    builds = {}
+    for path in store.listed("builds"):
+        # A damaged manifest stops the sweep, since nobody can say what it needs, unless it may go.
+        try:
+            manifest = records.read(path, Manifest)
+        except DamagedError:
+            if path in _protected(store):
+                raise
+            builds[path] = {path}
+            continue
+        builds[path] = {path, *(store.path("objects", s.file) for _, s in manifest.files())}
+        for key in manifest.entries:
+            builds[path] |= entries.get(store.path("entries", f"{key}.json"), set())
+    in_builds = set().union(*builds.values())
+    return builds | {path: held for path, held in entries.items() if path not in in_builds}
+
+
+def _protected(store: Store) -> set[Path]:
+    latest = [f"{path.stem}@{store.latest(path.stem).id}" for path in store.listed("latest")]
+    pinned = [path.name for path in store.listed("pins")]
+    return {store.path("builds", f"{reference}.json") for reference in latest + pinned}
+
+
+def _remove(store: Store, paths: list[Path]) -> None:
+    # Records go before the files that they name, so an interrupted sweep leaves none dangling.
+    for path in sorted(paths, key=lambda path: path.parent.name):
+        path.unlink(missing_ok=True)
+        if path.parent.name == "objects":
+            store.stamps.forget(path.stem)
