@@ -1,0 +1,108 @@
+"""The rows of one file, and finding the columns that a recipe wants among its names."""
+
+from collections import Counter
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass
+
+import polars as pl
+
+from featurekit.errors import FeaturekitError, quoted
+
+HEADER_LINES = 30
+"""How far down a header may stand."""
+
+
+@dataclass(frozen=True)
+class Sheet:
+    frame: pl.DataFrame
+    """The wanted columns that the file has, under the recipe's spelling."""
+    names: list[str]
+    """All the file's columns."""
+    blank: pl.Series | None
+    """For a grid of text cells: which rows are wholly empty. None for a file with types."""
+    locate: Callable[[int], str]
+    """Where a row stands in the file, such as "line 17"."""
+    note: str
+
+
+def of_cells(
+    cells: pl.DataFrame,
+    names: list[str],
+    wanted: Collection[str] | None,
+    locate: Callable[[int], str],
+    note: str,
+) -> Sheet:
+    blank = cells.select(pl.all_horizontal(pl.all().is_null())).to_series()
+    frame = cells.select(
+        pl.nth(place).alias(name) for place, name in matched(names, wanted).items()
+    )
+    return Sheet(frame, names, blank, locate, note)
+
+
+def of_frame(
+    frame: pl.DataFrame | pl.LazyFrame, wanted: Collection[str] | None, note: str
+) -> Sheet:
+    names = frame.collect_schema().names()
+    columns = [pl.nth(place).alias(name) for place, name in matched(names, wanted).items()]
+    return Sheet(frame.lazy().select(columns or pl.nth(0)).collect(), names, None, row_number, note)
+
+
+def row_number(row: int) -> str:
+    return f"row {row + 1}"
+
+
+def folded(name: str) -> str:
+    return "_".join(name.casefold().split())
+
+
+def matched(names: Sequence[str], wanted: Collection[str] | None) -> dict[int, str]:
+    """The place of each wanted name: as spelled, or else whatever its case and spaces."""
+    if wanted is None:
+        wanted = dict.fromkeys(name.strip() for name in names if name.strip())
+    places = {}
+    for name in wanted:
+        exact = [place for place, other in enumerate(names) if other == name]
+        alike = [
+            p
+            for p, other in enumerate(names)
+            if folded(other) == folded(name) and other not in wanted
+        ]
+        if len(found := exact or alike) > 1:
+            raise FeaturekitError(
+                f"{len(found)} columns are called {quoted(name)}. Rename all but one."
+            )
+        places |= dict.fromkeys(found, name)
+    return dict(sorted(places.items()))
+
+
+def header_among(
+    readings: Mapping[str, Sequence[Sequence[str]]], wanted: Collection[str] | None
+) -> tuple[str, int]:
+    """Which reading of a file's first rows is right, and which of its rows is the header.
+
+    The wanted names settle it. Failing them, it is the first full row of the steadiest reading.
+    """
+    sought = {folded(name) for name in wanted or ()}
+
+    def merit(reading: str, place: int) -> tuple[int, bool, bool, int, int, int]:
+        rows = readings[reading]
+        row, filled = rows[place], [cell for cell in rows[place] if cell.strip()]
+        width, steady = Counter(len(other) for other in rows if other).most_common(1)[0]
+        usual = width > 1 and len(row) == width and steady * 2 > sum(map(bool, rows))
+        full = usual and len(filled) * 2 >= max(sum(bool(c.strip()) for c in r) for r in rows) + 1
+        found = len(sought & set(map(folded, filled)))
+        return (
+            (found, False, False, -place, steady * usual, len(row))
+            if found
+            else (0, full, usual, -place, steady, len(row))
+        )
+
+    candidates = [
+        (reading, place)
+        for reading, rows in readings.items()
+        for place, row in enumerate(rows[:HEADER_LINES])
+        if "".join(row).strip()
+    ]
+    if not candidates:
+        raise FeaturekitError("it is empty, without even a header.")
+    return max(candidates, key=lambda candidate: merit(*candidate))

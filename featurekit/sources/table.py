@@ -1,0 +1,172 @@
+"""A source's rows: its files one below the other, with its look-ups done."""
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import polars as pl
+
+from featurekit.errors import FeaturekitError, choices, pointing_at, printable, quoted
+from featurekit.sources.sheet import Sheet, of_frame
+from featurekit.sources.source import Source
+
+LONGEST_TEXT = 64 << 20
+
+
+@dataclass(frozen=True)
+class Table:
+    frame: pl.DataFrame
+    names: list[str]
+    """All the columns there were, wanted or not."""
+    untyped: frozenset[str]
+    """The columns that came as text, whatever they mean."""
+    locate: Callable[[int], str]
+    label: str
+    notes: list[str]
+
+
+def read_table(
+    source: Source, folder: Path, wanted: Collection[str] | None, required: Collection[str] = ()
+) -> Table:
+    """Read the `wanted` columns that the source has, or all. A row needs its `required` ones."""
+    keys = [key for _, on in source.joins for key in on]
+    wanted = None if wanted is None else list(dict.fromkeys([*wanted, *keys]))
+    with pointing_at(source.site):
+        table = _own_rows(source, folder, wanted, {*required, *keys})
+    for other, on in source.joins:
+        with pointing_at(other.site):
+            table = _looked_up(table, read_table(other, folder, wanted, on), on)
+    return table
+
+
+def _own_rows(source: Source, folder: Path, wanted: list[str] | None, required: set[str]) -> Table:
+    renames = dict(source.renames)
+    in_file = (
+        None if wanted is None else [*(n for n in wanted if n not in renames.values()), *renames]
+    )
+    sheets = (
+        {}
+        if isinstance(source.origin, str)
+        else {"the frame": of_frame(source.origin, in_file, "")}
+    )
+    for path in source.own_files(folder):
+        from featurekit.sources.formats import read_file  # It brings in pyarrow.
+
+        label = printable(
+            path.relative_to(folder).as_posix() if path.is_relative_to(folder) else path.name
+        )
+        with pointing_at(source.site, label):
+            sheets[label] = read_file(path, source.options, in_file)
+    tables = [_table(label, sheet, renames, required) for label, sheet in sheets.items()]
+    first = tables[0]
+    for other in tables:
+        if odd := set(first.frame.columns) ^ set(other.frame.columns):
+            raise FeaturekitError(
+                f"only one of {first.label} and {other.label} has {quoted(min(odd))}."
+            )
+
+    def locate(row: int) -> str:
+        for table in tables:
+            if row < table.frame.height:
+                break
+            row -= table.frame.height
+        return table.locate(row)
+
+    frame = pl.concat([t.frame.select(first.frame.columns) for t in tables], how="vertical_relaxed")
+    return replace(first, frame=frame, locate=locate, notes=[n for t in tables for n in t.notes])
+
+
+def _table(label: str, sheet: Sheet, renames: dict[str, str], required: set[str]) -> Table:
+    frame = sheet.frame.rename(renames, strict=False)
+    kept = None
+    if sheet.blank is not None and sheet.blank.any():
+        # An empty line is a row only where it could be one: with no id or label to miss, and
+        # above the last row that holds anything.
+        could_be_row = not required & set(frame.columns)
+        trailing = sheet.blank.cast(pl.UInt8).cum_min(reverse=True) == 1
+        kept = (~(trailing if could_be_row else sheet.blank)).arg_true()
+        frame = frame[kept] if frame.width else frame
+
+    def locate(row: int) -> str:
+        return f"{sheet.locate(row if kept is None else kept[row])} of {label}"
+
+    for column in frame.select(pl.col(pl.String)):
+        if (long := column.str.len_bytes() > LONGEST_TEXT).any():
+            raise FeaturekitError(
+                f"the text on {locate(long.arg_true()[0])} is longer than the limit of "
+                f"{LONGEST_TEXT >> 20} MiB. Cut it into several rows."
+            )
+    names = [renames.get(name, name) for name in sheet.names if name.strip()]
+    notes = [f"{label}: {frame.height:,} rows, {printable(sheet.note)}"] if sheet.note else []
+    return Table(
+        frame, names, frozenset(() if sheet.blank is None else frame.columns), locate, label, notes
+    )
+
+
+def _looked_up(left: Table, right: Table, on: tuple[str, ...]) -> Table:
+    for table in (left, right):
+        for key in on:
+            if key not in table.frame:
+                known = choices(key, table.names, "columns")
+                raise FeaturekitError(
+                    f"the join is on {quoted(key)}, which {table.label} does not have. {known}"
+                )
+            require_values(table, key, "key to join on")
+    require_unique(right, on, "so the join would multiply rows")
+
+    def keys(table: Table) -> pl.DataFrame:
+        # Keys match as written, so 007 is not 7, but a typed file's 7 is a CSV's 7.
+        return table.frame.select(
+            pl.col(key).cast(pl.String) if left.frame[key].dtype != right.frame[key].dtype else key
+            for key in on
+        ).rename({key: str(place) for place, key in enumerate(on)})
+
+    own = keys(left)
+    found = own.join(keys(right).with_row_index("row"), own.columns, "left", maintain_order="left")[
+        "row"
+    ]
+    if found.has_nulls():
+        row = found.is_null().arg_true()[0]
+        raise FeaturekitError(
+            f"{_shown(left, on, row)} on {left.locate(row)} is not in {right.label}, so the join "
+            f"would drop that row ({found.null_count():,} in all). Add the key there, or remove the row."
+        )
+    added = right.frame.drop(on)[found] if right.frame.width > len(on) else pl.DataFrame()
+    for name in set(added.columns) & set(left.frame.columns):
+        if not added[name].equals(left.frame[name]):
+            raise FeaturekitError(
+                f"both {left.label} and {right.label} have a column {quoted(name)}, with different "
+                f"values. Rename one: fk.read(...).rename({{{quoted(name)}: ...}})."
+            )
+    return replace(
+        left,
+        frame=left.frame.with_columns(added),
+        names=list(dict.fromkeys(left.names + right.names)),
+        untyped=left.untyped | (right.untyped - set(left.frame.columns)),
+        notes=left.notes + right.notes,
+    )
+
+
+def require_values(table: Table, name: str, what: str) -> None:
+    column = table.frame[name]
+    missing = column.is_null() | (column == "") if column.dtype == pl.String else column.is_null()
+    if missing.any():
+        raise FeaturekitError(
+            f"{table.locate(missing.arg_true()[0])} has no {what} in {quoted(name)} "
+            f"({missing.sum():,} such rows in all). Fill it in, or remove the row."
+        )
+
+
+def require_unique(table: Table, names: tuple[str, ...], consequence: str) -> None:
+    keys = table.frame.select(pl.struct(names) if len(names) > 1 else pl.col(names[0])).to_series()
+    if keys.n_unique() < len(keys):
+        second = (~keys.is_first_distinct()).arg_true()[0]
+        first = keys.eq(keys[second : second + 1]).arg_true()[0]
+        raise FeaturekitError(
+            f"{_shown(table, names, second)} is repeated, on {table.locate(first)} and "
+            f"{table.locate(second)}, {consequence}. Keep one of them."
+        )
+
+
+def _shown(table: Table, names: tuple[str, ...], row: int) -> str:
+    return ", ".join(f"{printable(name)} {quoted(table.frame[name][row])}" for name in names)
