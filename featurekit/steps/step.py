@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
 import inspect
 import re
 from collections.abc import Mapping, Sequence
@@ -39,11 +40,18 @@ class Step:
     site: ClassVar[Site]
 
     def __init_subclass__(cls) -> None:
-        if "__init__" in vars(cls):
-            # Its own constructor sets the fields, through object.__setattr__.
-            dataclasses.dataclass(frozen=True, eq=False, repr=False, init=False)(cls)
-        else:
-            dataclasses.dataclass(frozen=True, eq=False, repr=False)(cls)
+        own_constructor = "__init__" in vars(cls)
+        dataclasses.dataclass(frozen=True, eq=False, repr=False, init=not own_constructor)(cls)
+        # Step's own guard explains more, and lets a user add @dataclass without a clash.
+        del cls.__setattr__, cls.__delattr__
+
+    def __setattr__(self, name: str, value: object) -> None:
+        if name not in {field.name for field in fields_of(self)} or name in vars(self):
+            raise FeaturekitError(
+                f"{type(self).__name__} sets self.{name}, but a step is frozen. Declare parameters "
+                "as annotated fields, and return what is learned from `fit` as a dict."
+            )
+        object.__setattr__(self, name, value)
 
     def __new__(cls, *_: Any, **named: Any) -> Self:
         site = Site.of_caller()
@@ -84,6 +92,16 @@ class Step:
         """Whose fitted state the step reads, under the names that `Rows.state` gives them."""
         return self._marked("Fitted")
 
+    def parameters(self) -> Mapping[str, Any]:
+        """All that the step holds but its inputs. With its code, this is the key's definition."""
+        left_out = {"site", *self.inputs(), *self.fitted_inputs()}
+        return {
+            name: value
+            for name, value in vars(self).items()
+            if name not in left_out
+            and not isinstance(getattr(type(self), name, None), functools.cached_property)
+        }
+
     def _marked(self, mark: str) -> dict[str, Any]:
         # Annotations are compared as text, because evaluating them would import their libraries.
         pattern = rf"\b{mark}\b|{re.escape(globals()[mark])}"
@@ -104,3 +122,7 @@ class Step:
 
 def fields_of(step: Step) -> tuple[dataclasses.Field[Any], ...]:
     return dataclasses.fields(step)  # type: ignore[arg-type]
+
+
+def overrides(step: Step, method: str) -> bool:
+    return getattr(type(step), method) is not getattr(Step, method)

@@ -1,0 +1,139 @@
+"""A recipe: which rows there are, and which features to make of them."""
+
+import ast
+import linecache
+import os
+import re
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from featurekit.errors import FeaturekitError, Site, choices, pointing_at, quoted
+from featurekit.sources.source import as_source
+from featurekit.steps.folds import Folds
+from featurekit.steps.step import Step
+from featurekit.store.records import BUILD_NAME
+
+
+class Recipe:
+    """Declares features. Nothing is read or computed until `fk.build`.
+
+    splits: each an `fk.read` source or a frame. Labels come from "train", else from the first.
+    features: each a row-wise polars expression, an `fk.Columns` or a step.
+    id: the column that identifies a row. Without it, rows are numbered.
+    target: the label column, or several.
+    fit_on: the splits that steps learn from. The default is train alone.
+    data: the folder of the sources, relative to the recipe's file.
+    folds: how the training rows are cut for validation and for out-of-fold features.
+    name: what `fk.load` calls it. The default is the file's stem, or "notebook".
+    """
+
+    def __init__(
+        self,
+        *,
+        splits: Mapping[str, Any],
+        features: Mapping[str, pl.Expr | Step],
+        id: str | None = None,
+        target: str | Iterable[str] | None = None,
+        fit_on: str | Iterable[str] | None = None,
+        data: str | os.PathLike[str] = ".",
+        folds: Folds | None = None,
+        name: str | None = None,
+    ) -> None:
+        self.site = Site.of_caller()
+        with pointing_at(self.site):
+            self.splits = {k: as_source(v) for k, v in _by_name(splits, "splits").items()}
+            self.features = _by_name(features, "features")
+            self.id = id
+            self.target = _names(target)
+            self.train = "train" if "train" in splits else next(iter(splits))
+            self.fit_on = self._fitted_splits([self.train] if fit_on is None else _names(fit_on))
+            self.data = self.site.folder / Path(data).expanduser()
+            self.folds = folds
+            self.name = name
+            self._check()
+
+    def name_in(self, file: Path | None) -> str:
+        """The name of its builds, when it is built from `file`."""
+        file = file or (Path(self.site.file) if self.site.is_file else None)
+        name = self.name or (file.stem if file else "notebook")
+        if not re.fullmatch(BUILD_NAME, name):
+            raise FeaturekitError(
+                f"{quoted(name)} cannot name a build: a name has at most 100 characters, does not "
+                'start with a dot, and has none of / \\ : * ? " < > | @. Give the recipe a name=.',
+                self.site,
+            )
+        return name
+
+    def site_of(self, feature: str) -> Site:
+        """The line that defines a feature. An expression does not know its own."""
+        definition = self.features[feature]
+        if isinstance(definition, Step):
+            return definition.site
+        return Site(self.site.file, self._lines.get(feature, self.site.line))
+
+    def _fitted_splits(self, wanted: list[str]) -> list[str]:
+        for split in wanted or [""]:
+            if split not in self.splits:
+                known = choices(split, self.splits, "splits")
+                raise FeaturekitError(f"fit_on names {quoted(split)}, which is no split. {known}")
+        return [split for split in self.splits if split in wanted]
+
+    def _check(self) -> None:
+        self._lines = _lines_of_keys(self.site)
+        if self.id in self.target:
+            raise FeaturekitError(f"{quoted(self.id)} cannot be both the id and the target.")
+        if not (self.folds is None or isinstance(self.folds, Folds)):
+            raise FeaturekitError(
+                f"folds must be an fk.Folds, such as fk.Folds(5), not {self.folds!r}."
+            )
+        for name, definition in self.features.items():
+            if name in self.target:
+                message = f"feature {quoted(name)} has the target's name. Call it something else."
+                raise FeaturekitError(message, self.site_of(name))
+            if not isinstance(definition, pl.Expr | Step):
+                raise FeaturekitError(
+                    f"feature {quoted(name)} must be a polars expression or a step, but it is "
+                    f"a {type(definition).__name__}. {_advice(definition)}",
+                    self.site_of(name),
+                )
+
+    def __repr__(self) -> str:
+        return f"Recipe(splits={list(self.splits)}, features={list(self.features)})"
+
+
+def _by_name(items: Mapping[str, Any], what: str) -> dict[str, Any]:
+    if not (isinstance(items, Mapping) and items and all(isinstance(k, str) and k for k in items)):
+        raise FeaturekitError(f"{what} must be a dict by name, with at least one item.")
+    return dict(items)
+
+
+def _names(names: str | Iterable[str] | None) -> list[str]:
+    return [names] if isinstance(names, str) else list(names or [])
+
+
+def _advice(definition: object) -> str:
+    if isinstance(definition, str):
+        return f"For a column as it is, write pl.col({quoted(definition)})."
+    if isinstance(definition, list | tuple | dict):
+        return "Wrap several expressions in fk.Columns."
+    if hasattr(definition, "get_params"):
+        return "Wrap a scikit-learn estimator in fk.Transformer or fk.OutOfFold."
+    return "A step of your own is an instance of a class that derives from fk.Step."
+
+
+def _lines_of_keys(site: Site) -> dict[object, int]:
+    """Where each string stands as the key of a dict, up to the end of the call at `site`."""
+    linecache.checkcache(site.file)
+    try:
+        nodes = list(ast.walk(ast.parse("".join(linecache.getlines(site.file)))))
+    except (SyntaxError, ValueError):
+        return {}
+    ends = [n.end_lineno or 0 for n in nodes if isinstance(n, ast.Call) and n.lineno == site.line]
+    keys = [
+        k for n in nodes if isinstance(n, ast.Dict) for k in n.keys if isinstance(k, ast.Constant)
+    ]
+    keys.sort(key=lambda key: key.lineno)
+    return {key.value: key.lineno for key in keys if key.lineno <= max(ends, default=0)}
