@@ -1,5 +1,16 @@
+from .building.build import build as build
+from .building.build import status as status
 from .errors import FeaturekitError as FeaturekitError
+from .features import Features as Features
+from .features import load as load
 from .files import file as file
+from .recipe import Recipe as Recipe
+from .settings import data_folder as data_folder
+from .settings import param as param
+from .sources.source import read as read
+from .split import Split as Split
+from .steps.columns import Columns as Columns
+from .steps.folds import Folds as Folds
 from .steps.rows import Rows as Rows
 from .steps.step import Fitted as Fitted
 from .steps.step import Input as Input

@@ -1,0 +1,1 @@
+"""Bringing a recipe's features up to date."""

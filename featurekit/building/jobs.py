@@ -1,0 +1,84 @@
+"""Getting an entry by its key: from a store that has it, or by computing it once."""
+
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from featurekit.building.progress import Progress
+from featurekit.store.handle import Handle
+from featurekit.store.records import Entry, Stored
+from featurekit.store.session import Session, is_sound
+from featurekit.store.store import Store
+
+
+class NotBuilt(Exception):
+    """In a dry run: this would have to be computed."""
+
+
+@dataclass
+class Activity:
+    """What a build did for one node."""
+
+    computed: list[str] = field(default_factory=list)
+    seconds: float = 0
+    damaged: bool = False
+
+
+class Jobs:
+    """With `shelf`, that store is only read, and all that is computed goes to the session's."""
+
+    def __init__(self, session: Session, progress: Progress, shelf: Store | None = None) -> None:
+        self.session, self.progress, self._shelf = session, progress, shelf
+        self.entries: dict[str, Entry] = {}
+        self.activity: dict[str, Activity] = {}
+        self._handles: dict[tuple[str, str], Handle] = {}
+
+    def obtain(self, key: str, name: str, part: str, compute: Callable[[], Entry] | None) -> Entry:
+        """The entry of `key`. Without `compute`, a missing one raises NotBuilt."""
+        activity = self.activity.setdefault(name, Activity())
+        entry = self.entries.get(key) or self.find(key)
+        if entry is None:
+            store = self._shelf or self.session.store
+            activity.damaged |= store.path("entries", f"{key}.json").exists()
+            if compute is None:
+                activity.computed.append(part)
+                raise NotBuilt
+            waiting = f"{name}: waiting for another build"
+            with self.session.computing(key, lambda: self.progress.show(waiting)):
+                entry = self.find(key)
+                if entry is None:
+                    self.progress.show(f"{name}: {part}")
+                    started = time.perf_counter()
+                    entry = compute()
+                    self.session.add(entry)
+                    activity.computed.append(part)
+                    activity.seconds += time.perf_counter() - started
+        self.entries[key] = entry
+        return entry
+
+    def find(self, key: str) -> Entry | None:
+        if self._shelf and (entry := self._shelf.entry(key)) and is_sound(self._shelf, entry):
+            return entry
+        return self.session.find(key)
+
+    def open(self, stored: Stored) -> Handle:
+        if (stored.file, stored.kind) not in self._handles:
+            store = self.session.store
+            if self._shelf and not store.path("objects", stored.file).exists():
+                store = self._shelf
+            self._handles[stored.file, stored.kind] = store.open(stored, "an entry")
+        return self._handles[stored.file, stored.kind]
+
+    def read(self, stored: Stored, start: int = 0, stop: int | None = None) -> Any:
+        return self.open(stored).read(start, stop)
+
+    def read_all(self, values: dict[str, Stored]) -> dict[str, Any]:
+        return {name: self.read(stored) for name, stored in values.items()}
+
+    def save_all(self, values: dict[str, Any]) -> dict[str, Stored]:
+        return {name: self.session.save([value]) for name, value in values.items()}
+
+
+def contents(values: Sequence[Stored]) -> list[str]:
+    return [f"{stored.kind} {stored.content}" for stored in values]

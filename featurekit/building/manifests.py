@@ -1,0 +1,152 @@
+"""What a run of the runner amounts to: a manifest for the store, an outcome for the user."""
+
+from contextlib import suppress
+
+from featurekit.building.definition import shortened, shown
+from featurekit.building.jobs import Activity, NotBuilt, contents
+from featurekit.building.loaded import Loaded
+from featurekit.building.plan import FOLDS, Node
+from featurekit.building.reasons import differences
+from featurekit.building.runner import Runner
+from featurekit.building.transforming import differing
+from featurekit.errors import FeaturekitError, quoted
+from featurekit.outcome import FeatureOutcome, Outcome
+from featurekit.sources.splits import EXTRA, ROW
+from featurekit.store.digests import digest
+from featurekit.store.records import FeatureRecord, Lineage, Manifest, SplitRecord, Stored
+
+
+def manifest(loaded: Loaded, runner: Runner) -> Manifest:
+    plan, recipe = loaded.plan, loaded.plan.recipe
+    splits = {
+        name: SplitRecord(
+            columns[recipe.id or ROW],
+            runner.labels(name),
+            runner.folds() if name == recipe.train else None,
+            columns.get(EXTRA),
+        )
+        for name, columns in runner.tables.columns.items()
+    }
+    records = {name: _record(runner, node) for name, node in plan.nodes.items()}
+    features = {name: records.pop(name) for name in plan.features}
+    outputs = [
+        [
+            (name, list(split.target), contents(list(split.files())))
+            for name, split in sorted(splits.items())
+        ],
+        [
+            (name, [(part, stored.content) for part, stored in sorted(_parts(feature).items())])
+            for name, feature in sorted(features.items())
+        ],
+    ]
+    return Manifest(
+        name=loaded.name,
+        id=digest(recipe.id, recipe.train, outputs)[:12],
+        id_column=recipe.id,
+        train=recipe.train,
+        splits=splits,
+        features=features,
+        nested=records,
+        parameters={k: shortened(shown(v)) for k, v in loaded.settings.declared.items()},
+        entries=sorted(runner.jobs.entries),
+    )
+
+
+def outcome(loaded: Loaded, runner: Runner, previous: Manifest | None) -> Outcome:
+    earlier = previous.features | previous.nested if previous else {}
+
+    def activity(node: Node) -> Activity:
+        return runner.jobs.activity.get(node.name, Activity())
+
+    def reasons(node: Node) -> list[str]:
+        if node.name not in earlier:
+            return ["its stored copy is damaged"] if activity(node).damaged else ["new"]
+        found = differences(earlier[node.name].lineage, _lineage(runner, node))
+        return found or [
+            "its stored copy is damaged"
+            if activity(node).damaged
+            else "its definition changed, or its stored copy is gone"
+        ]
+
+    features = {}
+    for name, node in loaded.plan.features.items():
+        family = [other for other in loaded.plan.nodes.values() if other.owner == name]
+        computed = activity(node).computed
+        waiting = node in runner.unknown and not computed
+        why = reasons(node) if computed else []
+        if waiting:
+            sources = [*node.sources(), *([loaded.plan.folds] if node.is_cross_fitted else [])]
+            why = [
+                f"reads {quoted(s.name)}, which may change"
+                for s in sources
+                if s in runner.unknown and isinstance(s, Node)
+            ]
+        if name in earlier and (computed or waiting):
+            nested = [other for other in family if other is not node and activity(other).computed]
+            why += [f"{other.name}: {reason}" for other in nested for reason in reasons(other)]
+        would = "build" if computed or (waiting and name not in earlier) else "maybe"
+        features[name] = FeatureOutcome(
+            status=would if node in runner.unknown else "built" if computed else "cached",
+            computed=list(dict.fromkeys(computed)),
+            seconds=sum(activity(other).seconds for other in family),
+            reasons=["new"] if waiting and name not in earlier else why,
+        )
+    return Outcome(loaded.plan.folder, runner.tables.notes, features)
+
+
+def _parts(feature: FeatureRecord) -> dict[str, Stored]:
+    parts = {f"rows {split}": stored for split, stored in feature.outputs.items()}
+    parts |= {f"state {name}": stored for name, stored in feature.state.items()}
+    return parts | ({"names": feature.column_names} if feature.column_names else {})
+
+
+def _record(runner: Runner, node: Node) -> FeatureRecord:
+    fit = runner.fit(node)
+    outputs = {split: runner.rows(node, split) for split in runner.output_splits(node)}
+    forms = list(dict.fromkeys(map(_form, outputs.values())))
+    if len(forms) > 1:
+        raise differing(node, *forms[:2])
+    for stored in outputs.values():
+        if fit.column_names and fit.column_names.shape[0] != stored.shape[1]:
+            raise FeaturekitError(
+                f"{node.who} has {stored.shape[1]} columns, but `column_names` gives "
+                f"{fit.column_names.shape[0]} names.",
+                node.site,
+            )
+    return FeatureRecord(node.owner, _lineage(runner, node), outputs, fit.state, fit.column_names)
+
+
+def _form(stored: Stored) -> str:
+    columns = ", ".join(f"{name}: {dtype}" for name, dtype in stored.schema.items())
+    return columns or f"a {stored.kind} matrix with {stored.shape[1]} columns"
+
+
+def _lineage(runner: Runner, node: Node) -> Lineage:
+    """In a dry run, an input that would be built first has no content yet, and is left out."""
+    inputs: dict[str, dict[str, str]] = {}
+    splits = runner.output_splits(node) or runner.fit_splits(node)
+    for source in (source for sources in node.inputs.values() for source in sources):
+        for split in splits:
+            with suppress(NotBuilt):
+                content = runner.rows(source, split).content
+                inputs.setdefault(source.name, {})[split] = content
+    for source in (source for sources in node.fitted.values() for source in sources):
+        with suppress(NotBuilt):
+            state = digest(contents(list(runner.fit(source).state.values())))
+            inputs.setdefault(source.name, {})["its state"] = state
+    train = runner.plan.recipe.train
+    if node.step.supervised:
+        inputs["the target"] = {train: digest(contents(list(runner.labels(train).values())))}
+    if node.is_cross_fitted and node.name != FOLDS:
+        with suppress(NotBuilt):
+            inputs["the folds"] = {train: digest(contents(list(filter(None, [runner.folds()]))))}
+    reached = node.definition.reached
+    return Lineage(
+        step=type(node.step).__name__,
+        parameters=node.definition.parameters,
+        code=dict(sorted(reached.code.items())),
+        files={path.name: found for path, found in reached.files.items()},
+        libraries=dict(sorted(reached.libraries.items())),
+        inputs=inputs,
+        fit_on=runner.fit_splits(node),
+    )

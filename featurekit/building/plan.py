@@ -1,0 +1,205 @@
+"""A recipe as a graph. Its edges follow from the names that each feature reads."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from featurekit.building.definition import Definition, define
+from featurekit.errors import FeaturekitError, Site, choices, pointing_at, quoted
+from featurekit.recipe import Recipe
+from featurekit.sources.splits import Reader
+from featurekit.steps.columns import Columns, Expression
+from featurekit.steps.folds import Folds
+from featurekit.steps.step import Step, overrides
+
+
+@dataclass(frozen=True)
+class Column:
+    """A column of the sources."""
+
+    name: str
+    uses_labels = False
+
+
+@dataclass(eq=False)
+class Node:
+    """A feature, or a step or expression nested in one."""
+
+    name: str
+    owner: str
+    step: Step
+    site: Site
+    inputs: dict[str, list["Node | Column"]]
+    fitted: dict[str, list["Node"]]
+    definition: Definition
+
+    @property
+    def who(self) -> str:
+        return "the folds" if self.owner == FOLDS else f"feature {quoted(self.owner)}"
+
+    @property
+    def learns(self) -> bool:
+        return overrides(self.step, "fit")
+
+    @property
+    def has_rows(self) -> bool:
+        return overrides(self.step, "transform")
+
+    @cached_property
+    def uses_labels(self) -> bool:
+        return self.step.supervised or any(source.uses_labels for source in self.sources())
+
+    @cached_property
+    def is_cross_fitted(self) -> bool:
+        """Whether labels reach its state, so that each fold needs a state made without its own."""
+        borrowed = any(node.uses_labels for nodes in self.fitted.values() for node in nodes)
+        return borrowed or (self.learns and self.uses_labels)
+
+    def sources(self) -> Iterator["Node | Column"]:
+        for sources in (*self.inputs.values(), *self.fitted.values()):
+            yield from sources
+
+
+FOLDS = "(folds)"
+
+
+class Plan:
+    """Every node that the wanted features need, each after those that it reads."""
+
+    def __init__(
+        self, recipe: Recipe, folder: Path, hash_file: Callable[[Path], str], only: Sequence[str]
+    ) -> None:
+        self.recipe, self.folder, self.hash_file = recipe, folder, hash_file
+        self.nodes: dict[str, Node] = {}
+        self.columns: dict[str, Reader] = {}
+        self._nested: dict[int, Node] = {}
+        self._trail: list[str] = []
+        for name in only or recipe.features:
+            if name not in recipe.features:
+                known = choices(name, recipe.features, "features")
+                raise FeaturekitError(f"there is no feature {quoted(name)}. {known}", recipe.site)
+            self._feature(name)
+        self.features = {name: self.nodes[name] for name in recipe.features if name in self.nodes}
+        needed: set[Node | Column] = {node for node in self.features.values() if node.has_rows}
+        for node in reversed(self.nodes.values()):
+            if node in needed:
+                needed.update(source for sources in node.inputs.values() for source in sources)
+        self.transformed = [node for node in self.nodes.values() if node in needed]
+        """The nodes whose rows the features are made from."""
+        self.feature_columns = [name for name in self.columns if Column(name) in needed]
+        self.folds: Node | None = None
+        if recipe.folds or any(node.uses_labels for node in self.nodes.values()):
+            folds = recipe.folds or Folds()
+            self.folds = self._node(
+                FOLDS, FOLDS, folds, folds.site if recipe.folds else recipe.site
+            )
+            if any(source.uses_labels for source in self.folds.sources()):
+                raise FeaturekitError(
+                    "the folds cannot read a feature that uses labels.", folds.site
+                )
+
+    def _feature(self, name: str) -> Node:
+        if name not in self.nodes:
+            site = self.recipe.site_of(name)
+            if name in self._trail:
+                cycle = " → ".join(map(quoted, [*self._trail[self._trail.index(name) :], name]))
+                raise FeaturekitError(f"features read each other in a cycle: {cycle}.", site)
+            self._trail.append(name)
+            self._node(name, name, self.recipe.features[name], site)
+            self._trail.pop()
+        return self.nodes[name]
+
+    def _node(self, name: str, owner: str, given: pl.Expr | Step, site: Site) -> Node:
+        with pointing_at(site, f"feature {quoted(owner)}"):
+            step = Expression(given) if isinstance(given, pl.Expr) else given
+            if not (overrides(step, "fit") or overrides(step, "transform")):
+                raise FeaturekitError(f"{type(step).__name__} has neither `fit` nor `transform`.")
+            if step.supervised and not self.recipe.target and owner != FOLDS:
+                raise FeaturekitError("it learns from labels, but the recipe names no target=.")
+            definition = define(step, self.folder, self.hash_file)
+            declared = step.inputs(), step.fitted_inputs()
+        node = Node(name, owner, step, site, {}, {}, definition)
+        node.inputs.update(self._resolved(node, declared[0]))
+        for field, sources in self._resolved(node, declared[1]).items():
+            node.fitted[field] = [_with_state(node, field, source) for source in sources]
+        for source in (source for sources in node.inputs.values() for source in sources):
+            if isinstance(source, Node) and not source.has_rows:
+                message = (
+                    f"{node.who} reads the rows of {quoted(source.name)}, which has only state."
+                )
+                raise FeaturekitError(message, site)
+        self.nodes[name] = node
+        return node
+
+    def _resolved(self, node: Node, fields: Mapping[str, Any]) -> dict[str, list[Node | Column]]:
+        found = {}
+        for field, given in fields.items():
+            items = list(given) if isinstance(given, list | tuple) else [given]
+            if not items:
+                raise FeaturekitError(f"{node.who} has nothing in {field}=.", node.site)
+            places = [field] if len(items) == 1 else [f"{field}[{i}]" for i in range(len(items))]
+            found[field] = [
+                self._source(node, place, item) for place, item in zip(places, items, strict=True)
+            ]
+        return found
+
+    def _source(self, node: Node, place: str, item: object) -> Node | Column:
+        if isinstance(item, pl.Expr) and item.meta.is_column():
+            item = item.meta.output_name()
+        if isinstance(item, pl.Expr | Step):
+            named = [name for name, given in self.recipe.features.items() if given is item]
+            if named:
+                return self._feature(named[0])
+            if id(item) not in self._nested:
+                name = f"{node.name}.{place}"
+                while name in self.recipe.features:
+                    name += "'"
+                site = item.site if isinstance(item, Step) else node.site
+                self._nested[id(item)] = self._node(name, node.owner, item, site)
+            return self._nested[id(item)]
+        if not isinstance(item, str):
+            raise FeaturekitError(
+                f"{node.who} takes a name, an expression or a step for {place}=, "
+                f"not a {type(item).__name__}.",
+                node.site,
+            )
+        # A feature that reads its own name means the source's column, as in `with_columns`.
+        if item in self.recipe.features and item != node.owner:
+            return self._feature(item)
+        return self._column(node, item)
+
+    def _column(self, node: Node, name: str) -> Column:
+        if name in self.recipe.target and node.owner != FOLDS:
+            raise FeaturekitError(
+                f"{node.who} reads the target {quoted(name)}, which would leak each row's label "
+                "into its own features. Use fk.OutOfFold, fk.TargetEncoding, or a step of your own "
+                "with `supervised = True`.",
+                node.site,
+            )
+        tables = {n: s for n, s in self.recipe.features.items() if isinstance(s, Columns)}
+        inner = {
+            c: f"pl.col({quoted(n)}).struct.field({quoted(c)})"
+            for n, s in tables.items()
+            for c in s.names()
+            if c
+        }
+        advice = ""
+        if name == node.owner:
+            advice = "A feature cannot read itself: that would be a cycle."
+        elif name in inner:
+            advice = f"Read a column of a table as {inner[name]}."
+        others = tuple(other for other in self.recipe.features if other != node.owner)
+        reader = Reader(node.who, node.site, node.owner == FOLDS, others, advice)
+        self.columns.setdefault(name, reader)
+        return Column(name)
+
+
+def _with_state(node: Node, field: str, source: Node | Column) -> Node:
+    if not (isinstance(source, Node) and source.learns):
+        message = f"{node.who} needs a fitted step for {field}=, and {quoted(source.name)} is none."
+        raise FeaturekitError(message, node.site)
+    return source

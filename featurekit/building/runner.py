@@ -1,0 +1,223 @@
+"""Each node's state and rows, keyed by the content of all that they are made from.
+
+Labels are kept out of a row's own features here, once, for every step. Both `state` and `rows`
+take `hidden`, a set of folds whose labels nothing may see. The training rows of fold j come from
+the state with j hidden too, and that state reads its own inputs with j hidden. So even at the end
+of a chain of models and neighbours, no row's value depends on a label of its fold.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from featurekit.building import calls
+from featurekit.building.guards import InputFiles, running
+from featurekit.building.jobs import Jobs, contents
+from featurekit.building.plan import Column, Node, Plan
+from featurekit.building.tables import Tables
+from featurekit.building.transforming import Transforming, View
+from featurekit.errors import FeaturekitError
+from featurekit.steps.rows import Rows
+from featurekit.steps.step import overrides
+from featurekit.store.digests import digest
+from featurekit.store.records import Entry, Stored
+from featurekit.values import stacked
+
+Hidden = frozenset[int]
+NOTHING: Hidden = frozenset()
+_STATE, _NAMES = "state/", "column names"
+
+
+@dataclass(frozen=True)
+class Fit:
+    state: dict[str, Stored]
+    column_names: Stored | None = None
+
+
+class Runner:
+    def __init__(
+        self,
+        plan: Plan,
+        tables: Tables,
+        jobs: Jobs,
+        files: InputFiles,
+        earlier: list[str],
+        dry: bool,
+    ) -> None:
+        self.plan, self.tables, self.jobs, self._files = plan, tables, jobs, files
+        self._earlier, self._dry = earlier, dry
+        self._recipe = plan.recipe
+        self.unknown: set[Node] = set()
+        """In a dry run: the nodes that are not in the cache, or that read one that is not."""
+        self._fits: dict[tuple[Node, Hidden], Fit] = {}
+        self._rows: dict[tuple[Node, str, Hidden], Stored] = {}
+
+    def fit_splits(self, node: Node) -> list[str]:
+        if node.step.supervised:
+            return [self._recipe.train]
+        return self._recipe.fit_on if node.learns and node.inputs else []
+
+    def output_splits(self, node: Node) -> list[str]:
+        """What only a fit reads is made for the splits of that fit, as they are asked for."""
+        return list(self._recipe.splits) if node in self.plan.transformed else []
+
+    def fit(self, node: Node, hidden: Hidden = NOTHING) -> Fit:
+        hidden = hidden if node.uses_labels else NOTHING
+        if not (node.learns or overrides(node.step, "column_names")):
+            return Fit({})
+        if (node, hidden) not in self._fits:
+            values = self._fitted(node, hidden).values
+            state = {k.removeprefix(_STATE): v for k, v in values.items() if k != _NAMES}
+            self._fits[node, hidden] = Fit(state, values.get(_NAMES))
+        return self._fits[node, hidden]
+
+    def rows(self, node: Node | Column, split: str, hidden: Hidden = NOTHING) -> Stored:
+        if isinstance(node, Column):
+            return self.tables.columns[split][node.name]
+        hidden = hidden if node.uses_labels else NOTHING
+        if (node, split, hidden) not in self._rows:
+            self._rows[node, split, hidden] = self._transformed(node, split, hidden).values["rows"]
+        return self._rows[node, split, hidden]
+
+    def labels(self, split: str) -> dict[str, Stored]:
+        columns = self.tables.columns[split]
+        return {name: columns[name] for name in self._recipe.target if name in columns}
+
+    def folds(self) -> Stored | None:
+        return self.fit(self.plan.folds).state["folds"] if self.plan.folds else None
+
+    @cached_property
+    def _fold_of_row(self) -> NDArray[np.int16]:
+        folds = self.folds()
+        assert folds
+        return np.asarray(self.jobs.read(folds).to_series())
+
+    @cached_property
+    def _cut(self) -> str:
+        """The first repeat's hash, so that asking for more repeats rebuilds no feature."""
+        return digest(self._fold_of_row.tobytes())
+
+    def _inputs(
+        self, node: Node, split: str, hidden: Hidden
+    ) -> dict[str, list[tuple[str, Stored]]]:
+        return {
+            field: [(source.name, self.rows(source, split, hidden)) for source in sources]
+            for field, sources in node.inputs.items()
+        }
+
+    def _borrowed(self, node: Node, hidden: Hidden) -> dict[str, list[dict[str, Stored]]]:
+        return {f: [self.fit(n, hidden).state for n in nodes] for f, nodes in node.fitted.items()}
+
+    def _fitted(self, node: Node, hidden: Hidden) -> Entry:
+        splits = self.fit_splits(node)
+        inputs = [self._inputs(node, split, hidden) for split in splits]
+        borrowed = self._borrowed(node, hidden)
+        labels = self.labels(self._recipe.train) if node.step.supervised else {}
+        held_out = hidden if node.step.supervised else NOTHING
+        key = digest(
+            "fit",
+            node.definition.key,
+            [View(each, {}, {}).content() for each in inputs],
+            View({}, {}, borrowed).content(),
+            [self.tables.count(split) for split in splits],
+            list(labels) if len(labels) > 1 else [],
+            contents(list(labels.values())),
+            [self._cut, sorted(held_out)] if held_out else [],
+        )
+
+        def compute() -> Entry:
+            kept = np.flatnonzero(~np.isin(self._fold_of_row, list(held_out))) if held_out else None
+            if kept is not None and not len(kept):
+                message = f"{node.who} stacks more steps that use labels than the folds allow. Ask for more folds."
+                raise FeaturekitError(message, node.site)
+
+            def gathered(parts: list[Stored]) -> Any:
+                value = stacked([self.jobs.read(part) for part in parts])
+                return value if kept is None else value[kept]
+
+            scratch = self.jobs.session.scratch()
+            scratch.mkdir()
+            rows = Rows(
+                sum(map(self.tables.count, splits)) if kept is None else len(kept),
+                {
+                    field: [
+                        (source.name, gathered([each[field][place][1] for each in inputs]))
+                        for place, source in enumerate(sources)
+                    ]
+                    for field, sources in node.inputs.items()
+                    if splits
+                },
+                {f: [self.jobs.read_all(s) for s in states] for f, states in borrowed.items()},
+                pl.DataFrame({k: gathered([v]) for k, v in labels.items()}) if labels else None,
+                folder=self.plan.folder,
+                scratch=scratch,
+            )
+            with running(node, self.jobs.session.store.root):
+                state = calls.fit(node.step, rows)
+                names = node.step.column_names(state)
+                values = {f"{_STATE}{name}": value for name, value in state.items()}
+                values |= {} if names is None else {_NAMES: pl.Series(names, dtype=pl.String)}
+            entry = Entry(key, self.jobs.save_all(values))
+            self._files.check_unchanged(node.definition.reached.files)
+            return entry
+
+        part = "fit" + _without(hidden)
+        return self.jobs.obtain(
+            key, node.name, part, None if self._dry and node is not self.plan.folds else compute
+        )
+
+    def _transformed(self, node: Node, split: str, hidden: Hidden) -> Entry:
+        by_fold = node.is_cross_fitted and split == self._recipe.train
+        hiddens = (
+            [hidden | {j} for j in range(self._fold_of_row.max() + 1)] if by_fold else [hidden]
+        )
+        views = [
+            View(self._inputs(node, split, h), self.fit(node, h).state, self._borrowed(node, h))
+            for h in hiddens
+        ]
+        work = Transforming(
+            node,
+            views,
+            self.tables.count(split),
+            self._offset(node, split),
+            self._fold_of_row if by_fold else None,
+            self.plan.folder,
+        )
+        key = digest(
+            "rows",
+            node.definition.key,
+            [view.content() for view in views],
+            work.count,
+            work.offset,
+            self._cut if by_fold else None,
+        )
+
+        def compute() -> Entry:
+            reusable = split not in self._recipe.fit_on or not node.learns
+            stored, blocks = work.run(self.jobs, self._earlier_blocks if reusable else None)
+            self._files.check_unchanged(node.definition.reached.files)
+            return Entry(key, {"rows": stored}, blocks=blocks)
+
+        return self.jobs.obtain(
+            key, node.name, split + _without(hidden), None if self._dry else compute
+        )
+
+    def _offset(self, node: Node, split: str) -> int | None:
+        """Where a split's rows start among the rows that the node was fitted on."""
+        splits = [] if node.step.supervised else self.fit_splits(node)
+        if split not in splits:
+            return None
+        return sum(map(self.tables.count, splits[: splits.index(split)]))
+
+    def _earlier_blocks(self) -> Iterator[Entry]:
+        entries = map(self.jobs.session.store.entry, self._earlier)
+        return (entry for entry in entries if entry and entry.blocks)
+
+
+def _without(hidden: Hidden) -> str:
+    return f" without fold {', '.join(map(str, sorted(hidden)))}" if hidden else ""

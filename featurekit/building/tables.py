@@ -1,0 +1,69 @@
+"""The sources' columns, copied into the store.
+
+Features read the copy, so a file edited during a build cannot reach them, and a build with
+nothing to do parses nothing.
+"""
+
+from dataclasses import dataclass
+
+from featurekit.building import calls
+from featurekit.building.guards import InputFiles, explained
+from featurekit.building.jobs import Jobs
+from featurekit.building.plan import Plan
+from featurekit.keys.fingerprint import Fingerprint
+from featurekit.sources.splits import read_splits
+from featurekit.store.digests import digest
+from featurekit.store.records import Entry, Stored
+
+SOURCES = "(sources)"
+
+
+@dataclass(frozen=True)
+class Tables:
+    columns: dict[str, dict[str, Stored]]
+    """By split, then by name."""
+    notes: list[str]
+    reached: Fingerprint
+
+    def count(self, split: str) -> int:
+        return next(iter(self.columns[split].values())).shape[0]
+
+
+def stored_tables(plan: Plan, jobs: Jobs, files: InputFiles) -> Tables:
+    recipe = plan.recipe
+    reached = Fingerprint(plan.folder, files.digest)
+    reached.include_own(read_splits.__module__)
+    with explained(recipe.site):
+        splits = {name: source.collected() for name, source in recipe.splits.items()}
+        sources = reached.of(splits)
+    wanted = sorted((name, reader.train_only) for name, reader in plan.columns.items())
+    libraries = sorted(reached.libraries.items())
+    key = digest(sources, libraries, wanted, recipe.id, recipe.target, recipe.train)
+
+    def compute() -> Entry:
+        with explained(recipe.site):
+            read = read_splits(
+                splits,
+                plan.folder,
+                plan.columns,
+                id=recipe.id,
+                target=recipe.target,
+                train=recipe.train,
+                site=recipe.site,
+            )
+            files.check_unchanged(reached.files)
+        values = {
+            f"{place}/{column.name}": jobs.session.save(
+                column.slice(start, stop - start) for start, stop in calls.blocks(len(column))
+            )
+            for place, split in enumerate(splits)
+            for column in read.tables[split]
+        }
+        return Entry(key, dict(sorted(values.items())), read.notes)
+
+    entry = jobs.obtain(key, SOURCES, "reading", compute)
+    columns: dict[str, dict[str, Stored]] = {split: {} for split in splits}
+    for name, stored in entry.values.items():
+        place, _, column = name.partition("/")
+        columns[list(splits)[int(place)]][column] = stored
+    return Tables(columns, entry.notes, reached)

@@ -1,0 +1,112 @@
+"""Running a recipe's file with its helper modules as they are on disk now.
+
+Python keeps a module once it is imported, and trusts a .pyc written within the same second. So
+each build imports the user's modules anew, from source, and keeps them to itself.
+"""
+
+import importlib
+import importlib.abc
+import importlib.machinery
+import importlib.util
+import sys
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
+from types import CodeType, ModuleType
+
+from featurekit.keys import libraries
+from featurekit.store.digests import bytes_digest, digest
+
+_modules_lock = threading.RLock()
+
+
+class Workspace(importlib.abc.MetaPathFinder):
+    """The user's modules of one build. A recipe that is already an object brings its own."""
+
+    def __init__(self, file: Path | None) -> None:
+        self.file = file
+        self.sources: dict[Path, str] = {}
+        """The hash of each source file, as it was compiled."""
+        self.modules: dict[str, ModuleType] = {}
+
+    def run(self) -> ModuleType:
+        assert self.file
+        name = f"recipe_{digest(str(self.file).encode(errors='replace'))[:8]}"
+        loader = _SourceLoader(name, str(self.file), self.sources)
+        spec = importlib.util.spec_from_file_location(name, self.file, loader=loader)
+        assert spec
+        module = sys.modules[name] = importlib.util.module_from_spec(spec)
+        loader.exec_module(module)
+        return module
+
+    @contextmanager
+    def importing(self) -> Iterator[None]:
+        """Hide the user's modules, so that importing any of them reads its source."""
+        if self.file is None:
+            yield
+            return
+        with _modules_lock:
+            hidden = {name: sys.modules.pop(name) for name in _users_modules()}
+            importlib.invalidate_caches()
+            try:
+                with self._searching():
+                    yield
+            finally:
+                self.modules = {name: sys.modules.pop(name) for name in _users_modules()}
+                sys.modules.update(hidden)
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        """Let imports inside functions find the very modules that were fingerprinted."""
+        with _modules_lock if self.modules else nullcontext():
+            displaced = {name: sys.modules[name] for name in self.modules if name in sys.modules}
+            sys.modules.update(self.modules)
+            try:
+                yield
+            finally:
+                for name in self.modules:
+                    sys.modules.pop(name, None)
+                sys.modules.update(displaced)
+
+    @contextmanager
+    def _searching(self) -> Iterator[None]:
+        assert self.file
+        sys.path.insert(0, str(self.file.parent))
+        sys.meta_path.insert(0, self)
+        try:
+            yield
+        finally:
+            sys.meta_path.remove(self)
+            sys.path.remove(str(self.file.parent))
+
+    def find_spec(
+        self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
+    ) -> importlib.machinery.ModuleSpec | None:
+        others = (finder for finder in sys.meta_path if not isinstance(finder, Workspace))
+        spec = next(filter(None, (finder.find_spec(name, path, target) for finder in others)), None)
+        from_source = spec and type(spec.loader) is importlib.machinery.SourceFileLoader
+        if spec and spec.origin and from_source and not libraries.is_installed(spec.origin):
+            spec.loader = _SourceLoader(name, spec.origin, self.sources)
+        return spec
+
+
+class _SourceLoader(importlib.machinery.SourceFileLoader):
+    def __init__(self, name: str, path: str, sources: dict[Path, str]) -> None:
+        super().__init__(name, path)
+        self._sources = sources
+
+    def get_code(self, fullname: str) -> CodeType:
+        source = self.get_data(self.path)
+        self._sources[Path(self.path)] = bytes_digest(source)
+        return compile(source, self.path, "exec", dont_inherit=True)
+
+
+def _users_modules() -> list[str]:
+    files = {name: libraries.file_of(module) for name, module in sys.modules.copy().items()}
+    users = {name: f for name, f in files.items() if f and not libraries.is_installed(f)}
+    # A package with compiled parts cannot be imported twice.
+    compiled = tuple(importlib.machinery.EXTENSION_SUFFIXES)
+    fixed = {name.partition(".")[0] for name, file in users.items() if file.endswith(compiled)}
+    fixed |= {"__main__", "__mp_main__"}
+    return [name for name in users if name.partition(".")[0] not in fixed]
