@@ -1,0 +1,91 @@
+"""The commands and their options."""
+
+import argparse
+import re
+from collections.abc import Callable
+
+
+def parser() -> argparse.ArgumentParser:
+    top = argparse.ArgumentParser(
+        prog="featurekit", description="Build text features from a recipe, and look after them."
+    )
+    commands = top.add_subparsers(required=True, metavar="COMMAND")
+
+    def command(name: str, run: str, purpose: str, recipe: bool = False) -> argparse.ArgumentParser:
+        sub = commands.add_parser(name, help=purpose, description=purpose)
+        sub.set_defaults(run=run)
+        if recipe:
+            sub.add_argument("recipe", help="the recipe's Python file")
+            sub.add_argument("--data", metavar="DIR", help="replaces the recipe's data folder")
+            sub.add_argument(
+                "--set",
+                metavar="NAME=VALUE",
+                type=_setting,
+                action="append",
+                default=[],
+                help="fills a parameter that the recipe declares",
+            )
+        sub.add_argument(
+            "--cache", metavar="DIR", help="default: $FEATUREKIT_CACHE, else the nearest cache/"
+        )
+        sub.add_argument("--json", action="store_true", help="print JSON on standard output")
+        sub.add_argument("--traceback", action="store_true", help="show where an error came from")
+        return sub
+
+    build = command("build", "building:build", "Bring a recipe's features up to date.", recipe=True)
+    build.add_argument(
+        "--only",
+        metavar="NAME",
+        action="append",
+        default=[],
+        help="build this feature and what it needs",
+    )
+    command("status", "building:status", "Say what would be built, and why.", recipe=True)
+
+    a_build = "a name for its latest build, or name@id"
+    command("list", "builds:list_builds", "List the builds in the cache.")
+    command("show", "builds:show", "Show a build's lineage, shapes and files.").add_argument(
+        "build", help=a_build
+    )
+    diff = command("diff", "builds:diff", "Compare two builds.")
+    diff.add_argument("first", help=a_build)
+    diff.add_argument("second", help=a_build)
+    command("verify", "upkeep:verify", "Hash every file in the cache again.")
+    command("pin", "upkeep:pin", "Keep a build from gc.").add_argument("build", help=a_build)
+    command("unpin", "upkeep:unpin", "Let gc remove a build again.").add_argument(
+        "build", help=a_build
+    )
+    gc = command("gc", "upkeep:gc", "Free space. Pinned and latest builds stay.")
+    gc.add_argument("--max-size", metavar="SIZE", type=_size, help="such as 500MB or 20GB")
+    gc.add_argument("--older-than", metavar="AGE", type=_age, help="such as 12h, 30d or 8w")
+    gc.add_argument("--dry-run", action="store_true", help="only say what would go")
+    return top
+
+
+def _setting(text: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not equals:
+        raise argparse.ArgumentTypeError(f"expected NAME=VALUE, not {text!r}")
+    return name, value
+
+
+def _quantity(units: dict[str, float], example: str) -> Callable[[str], float]:
+    def read(text: str) -> float:
+        match = re.fullmatch(r"(\d+(?:\.\d+)?) *([a-z]*)", text.lower())
+        if not match or (match[2] not in units and float(match[1])):
+            raise argparse.ArgumentTypeError(f"expected a value such as {example}, not {text!r}")
+        return float(match[1]) * units.get(match[2], 1)
+
+    return read
+
+
+_size = _quantity(
+    {"": 1, "b": 1}
+    | {
+        letter + ending: base**power
+        for power, letter in enumerate("kmgt", 1)
+        for ending, base in {"": 1000, "b": 1000, "ib": 1024}.items()
+    },
+    "20GB",
+)
+_age = _quantity({"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}, "30d")

@@ -1,0 +1,49 @@
+"""`verify`, `pin`, `unpin` and `gc`."""
+
+from argparse import Namespace
+from dataclasses import asdict
+
+from featurekit import describe
+from featurekit.cli.reply import Reply
+from featurekit.errors import FeaturekitError
+from featurekit.store import upkeep
+from featurekit.store.session import writing
+from featurekit.store.store import Store
+
+
+def verify(options: Namespace) -> Reply:
+    checked, faults = upkeep.verify(_existing(options))
+    close = "Run `featurekit build` on their recipes to mend them." if faults else "All are sound."
+    lines = [*faults, f"Checked {checked:,} files. {close}"]
+    return Reply({"checked": checked, "faults": faults}, lines, failed=bool(faults))
+
+
+def pin(options: Namespace, pinned: bool = True) -> Reply:
+    with writing(_existing(options)) as session:
+        build = session.pin(options.build, pinned).reference
+    return Reply(
+        {"build": build, "pinned": pinned}, [f"{build} is {'' if pinned else 'not '}pinned."]
+    )
+
+
+def unpin(options: Namespace) -> Reply:
+    return pin(options, pinned=False)
+
+
+def gc(options: Namespace) -> Reply:
+    sweep = upkeep.collect(
+        _existing(options), options.max_size, options.older_than, options.dry_run
+    )
+    verb = "Would remove" if options.dry_run else "Removed"
+    total = f"{verb} {sweep.files:,} files, {describe.size(sweep.freed)}. {describe.size(sweep.kept)} stay."
+    return Reply(
+        {**asdict(sweep), "dry_run": options.dry_run},
+        [*(f"{verb} {b}" for b in sweep.builds), total],
+    )
+
+
+def _existing(options: Namespace) -> Store:
+    store = Store(options.cache)
+    if not store.exists():
+        raise FeaturekitError(f"{store} is not a featurekit cache. Name one with --cache.")
+    return store
