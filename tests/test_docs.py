@@ -1,0 +1,41 @@
+"""The code in docs/ runs: every page's Python, and the tutorial's commands too."""
+
+import re
+import shlex
+import shutil
+import sys
+from pathlib import Path
+from types import ModuleType
+
+import pytest
+
+from featurekit.cli import main
+
+ROOT = Path(__file__).parents[1]
+
+
+def blocks(page):
+    """The language, the first line's place and the code of each block that is to run."""
+    text = page.read_text("utf-8")
+    languages = "python|sh" if page.name == "tutorial.md" else "python"
+    found = re.finditer(rf"^```({languages})\n(.*?)^```$", text, re.MULTILINE | re.DOTALL)
+    return [(block[1], text.count("\n", 0, block.start(2)), block[2]) for block in found]
+
+
+PAGES = [page for page in sorted(ROOT.glob("docs/*.md")) if blocks(page)]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_a_page_runs_from_top_to_bottom(page, tmp_path, monkeypatch):
+    shutil.copytree(ROOT / "recipes", tmp_path / "recipes")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("FEATUREKIT_CACHE", raising=False)
+    notebook = ModuleType("__main__")
+    monkeypatch.setitem(sys.modules, "__main__", notebook)
+    for language, line, code in blocks(page):
+        if language == "python":
+            exec(compile("\n" * line + code, f"<{page.name}>", "exec"), vars(notebook))
+        else:
+            for command in code.splitlines():
+                program, *arguments = shlex.split(command, comments=True)
+                assert (program, main(arguments)) == ("featurekit", 0), command
