@@ -63,8 +63,8 @@ class Features(Mapping[str, Split]):
             {name: self._open(f.outputs[split]) for name, f in features.items() if f.outputs},
             self.feature_names,
             {name: self._open(stored) for name, stored in record.target.items()},
-            record.folds and self._open(record.folds),
-            record.extra and self._open(record.extra),
+            self._open(record.folds) if record.folds else None,
+            self._open(record.extra) if record.extra else None,
         )
 
     def __iter__(self) -> Iterator[str]:

@@ -127,7 +127,8 @@ class Split:
         ]
 
     def __repr__(self) -> str:
-        return f"<Split {quoted(self.name)}: {len(self):,} rows of {', '.join(map(quoted, self.names))}>"
+        names = ", ".join(map(quoted, self.names))
+        return f"<Split {quoted(self.name)}: {len(self):,} rows of {names}>"
 
 
 def chosen(names: tuple[str, ...], known: Mapping[str, object]) -> tuple[str, ...]:

@@ -78,8 +78,8 @@ def _storable(name: str, value: Any) -> Any:
         return _json(value)
     except TypeError as error:
         raise FeaturekitError(
-            f"state {quoted(name)} holds {error}, which cannot be stored without pickle. Use polars "
-            "frames, numpy arrays of numbers, sparse matrices, or JSON values with text keys."
+            f"state {quoted(name)} holds {error}, which cannot be stored without pickle. Use "
+            "polars frames, numpy arrays of numbers, sparse matrices, or JSON with text keys."
         ) from None
 
 

@@ -95,9 +95,8 @@ def _recipe_file(given: str | os.PathLike[str]) -> Path:
     path = Path(os.path.abspath(Path(given).expanduser()))  # noqa: PTH100 (links stay as written)
     if not path.is_file():
         beside = [other.name for other in path.parent.glob("*.py")]
-        raise FeaturekitError(
-            f"there is no recipe file {shown_path(path)}. {choices(path.name, beside, 'Python files beside it')}"
-        )
+        known = choices(path.name, beside, "Python files beside it")
+        raise FeaturekitError(f"there is no recipe file {shown_path(path)}. {known}")
     return path
 
 

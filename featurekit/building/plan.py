@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -60,8 +61,7 @@ class Node:
         return borrowed or (self.learns and self.uses_labels)
 
     def sources(self) -> Iterator["Node | Column"]:
-        for sources in (*self.inputs.values(), *self.fitted.values()):
-            yield from sources
+        yield from chain(*self.inputs.values(), *self.fitted.values())
 
 
 FOLDS = "(folds)"

@@ -133,8 +133,11 @@ class Runner:
         def compute() -> Entry:
             kept = np.flatnonzero(~np.isin(self._fold_of_row, list(held_out))) if held_out else None
             if kept is not None and not len(kept):
-                message = f"{node.who} stacks more steps that use labels than the folds allow. Ask for more folds."
-                raise FeaturekitError(message, node.site)
+                raise FeaturekitError(
+                    f"{node.who} stacks more steps that use labels than the folds allow. "
+                    "Ask for more folds.",
+                    node.site,
+                )
 
             def gathered(parts: list[Stored]) -> Any:
                 value = stacked([self.jobs.read(part) for part in parts])

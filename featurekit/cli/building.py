@@ -26,7 +26,7 @@ def build(options: Namespace) -> Reply:
     for name, done in outcome.features.items():
         record = records[name]
         shapes = {split: stored.shape for split, stored in record.outputs.items()}
-        data["features"][name] |= {"shapes": shapes, "bytes": describe.bytes_of(record)}  # type: ignore[index]
+        data["features"][name] |= {"shapes": shapes, "bytes": describe.bytes_of(record)}
         time = f"{done.seconds:.2f} s" if done.seconds else ""
         size = describe.size(describe.bytes_of(record))
         rows.append([name, describe.shape(record), done.status, time, size])

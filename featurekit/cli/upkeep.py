@@ -35,7 +35,8 @@ def gc(options: Namespace) -> Reply:
         _existing(options), options.max_size, options.older_than, options.dry_run
     )
     verb = "Would remove" if options.dry_run else "Removed"
-    total = f"{verb} {sweep.files:,} files, {describe.size(sweep.freed)}. {describe.size(sweep.kept)} stay."
+    freed, kept = describe.size(sweep.freed), describe.size(sweep.kept)
+    total = f"{verb} {sweep.files:,} files, {freed}. {kept} stay."
     return Reply(
         {**asdict(sweep), "dry_run": options.dry_run},
         [*(f"{verb} {b}" for b in sweep.builds), total],

@@ -156,8 +156,9 @@ class Fingerprint:
         if isinstance(reduced, str):
             module = getattr(value, "__module__", None) or kind.__module__
             return self._library(module), reduced
+        pieces: Any = reduced
         # The fourth and fifth parts are iterators over the items of a list or a dict.
-        parts = [list(p) if at in (3, 4) and p else p for at, p in enumerate(reduced)]
+        parts = [list(p) if at in (3, 4) and p else p for at, p in enumerate(pieces)]
         return self.of(kind), self._each(parts)
 
     def _declared(self, value: File | Source) -> Any:
@@ -366,7 +367,8 @@ def _is_importable(function: FunctionType, module: str) -> bool:
     if libraries.is_users(function.__module__ or module, libraries.file_of(home)):
         return False
     path = function.__qualname__.split(".")
-    return functools.reduce(lambda owner, name: getattr(owner, name, None), path, home) is function
+    found: object = functools.reduce(lambda owner, name: getattr(owner, name, None), path, home)
+    return found is function
 
 
 def _is_generated(member: Any) -> bool:

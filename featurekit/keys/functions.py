@@ -32,7 +32,7 @@ class Import(NamedTuple):
 class Uses:
     globals: dict[str, None] = field(default_factory=dict)
     paths: dict[str, set[tuple[str, ...]]] = field(default_factory=dict)
-    """For each variable, the chains of attributes read from it. The empty chain is any other use."""
+    """For each variable, the chains of attributes read from it. The empty chain is any other."""
     imports: list[Import] = field(default_factory=list)
     strings: set[str] = field(default_factory=set)
 
@@ -176,7 +176,7 @@ def _bare(definition: Definition) -> ast.Lambda:
     definition.args.defaults, definition.args.kw_defaults = [], []
     kind = ast.Constant(type(definition).__name__)
     body = definition.body if isinstance(definition.body, list) else [definition.body]
-    return ast.Lambda(definition.args, ast.List([kind, *body]))  # type: ignore[list-item]
+    return ast.Lambda(definition.args, ast.List([kind, *body]))
 
 
 def _is_comment(line: ast.stmt) -> bool:

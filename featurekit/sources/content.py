@@ -47,7 +47,8 @@ def as_utf8(content: bytes, encoding: str | None) -> tuple[bytes, str]:
     except UnicodeDecodeError as error:
         line = content.count(b"\n", 0, error.start) + 1
         raise FeaturekitError(
-            f"line {line} is not valid {encoding}. Mend that line, or give fk.read the right encoding=."
+            f"line {line} is not valid {encoding}. "
+            "Mend that line, or give fk.read the right encoding=."
         ) from None
 
 

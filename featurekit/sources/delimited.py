@@ -6,7 +6,7 @@ import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from itertools import islice
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import polars as pl
 import pyarrow as pa
@@ -48,9 +48,9 @@ class Body:
                 yield record
 
     def parse(self) -> pl.DataFrame:
-        if not self.quoted or self.is_well_quoted():
-            if (frame := self.if_regular()) is not None:
-                return frame
+        well_quoted = not self.quoted or self.is_well_quoted()
+        if well_quoted and (frame := self.if_regular()) is not None:
+            return frame
         mended = "".join(map(self._mended, self.records())).encode()
         return replace(self, content=mended, start=0)._arrow(len(mended) + 1)
 
@@ -208,7 +208,7 @@ def _scan(
             yield text
 
     csv.field_size_limit(2**31 - 1)
-    quoting = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
+    quoting: Literal[0, 3] = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
     try:
         for fields in csv.reader(lines(), delimiter=separator, quoting=quoting, strict=strict):
             yield Record(line, "".join(taken), fields)

@@ -59,7 +59,7 @@ def matched(names: Sequence[str], wanted: Collection[str] | None) -> dict[int, s
     """The place of each wanted name: as spelled, or else whatever its case and spaces."""
     if wanted is None:
         wanted = dict.fromkeys(name.strip() for name in names if name.strip())
-    places = {}
+    places: dict[int, str] = {}
     for name in wanted:
         exact = [place for place, other in enumerate(names) if other == name]
         alike = [

@@ -40,7 +40,7 @@ class Source:
     site: Site = field(default_factory=Site.of_caller, compare=False)
 
     def join(self, other: Any, on: str | Sequence[str]) -> "Source":
-        """Look up each row in `other`. Order and count stay; a missing or repeated key is an error."""
+        """Look up each row in `other`. Order and count stay; a missing or repeated key fails."""
         looked_up = dataclasses.replace(as_source(other), site=Site.of_caller())
         if self.extensions or looked_up.extensions:
             raise FeaturekitError("join first, and extend after that.", looked_up.site)

@@ -129,7 +129,8 @@ def _looked_up(left: Table, right: Table, on: tuple[str, ...]) -> Table:
         row = found.is_null().arg_true()[0]
         raise FeaturekitError(
             f"{_shown(left, on, row)} on {left.locate(row)} is not in {right.label}, so the join "
-            f"would drop that row ({found.null_count():,} in all). Add the key there, or remove the row."
+            f"would drop that row ({found.null_count():,} in all). "
+            "Add the key there, or remove the row."
         )
     added = right.frame.drop(on)[found] if right.frame.width > len(on) else pl.DataFrame()
     for name in set(added.columns) & set(left.frame.columns):

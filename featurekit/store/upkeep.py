@@ -5,6 +5,8 @@ from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
+from msgspec import Struct
+
 from featurekit.errors import shown_path
 from featurekit.store import records
 from featurekit.store.digests import file_digest
@@ -26,7 +28,9 @@ def verify(store: Store) -> tuple[int, list[str]]:
     faults: list[str] = []
     users: dict[str, set[str]] = {}
     checked = 0
-    for folder, kind in {"latest": Latest, "entries": Entry, "builds": Manifest}.items():
+    builds = {path.stem for path in store.listed("builds")}
+    kinds: dict[str, type[Struct]] = {"latest": Latest, "entries": Entry, "builds": Manifest}
+    for folder, kind in kinds.items():
         for path in store.listed(folder):
             checked += 1
             try:
@@ -37,9 +41,8 @@ def verify(store: Store) -> tuple[int, list[str]]:
             if isinstance(record, Manifest):
                 for whose, stored in record.files():
                     users.setdefault(stored.file, set()).add(f"{whose} of {record.reference}")
-            elif isinstance(record, Latest):
-                if not store.path("builds", f"{path.stem}@{record.id}.json").is_file():
-                    faults.append(f"the latest build of {path.stem} is missing")
+            elif isinstance(record, Latest) and f"{path.stem}@{record.id}" not in builds:
+                faults.append(f"the latest build of {path.stem} is missing")
     for name in sorted(users.keys() | {path.name for path in store.listed("objects")}):
         checked += 1
         path = store.path("objects", name)

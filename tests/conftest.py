@@ -1,0 +1,90 @@
+import json
+import os
+import subprocess
+import sys
+import textwrap
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+import featurekit as fk
+from featurekit.cli import main
+
+RECIPE = """\
+import polars as pl
+import featurekit as fk
+{before}
+recipe = fk.Recipe(
+    features={features},
+{arguments})
+"""
+ARGUMENTS = {
+    "splits": '{"train": fk.read("train.csv"), "test": fk.read("test.csv")}',
+    "id": '"id"',
+    "target": '"label"',
+}
+
+
+@dataclass
+class Ran:
+    code: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+
+class Project:
+    """A working folder with train.csv and test.csv (id, text, n, label), and a cache of its own."""
+
+    def __init__(self, root, capsys):
+        self.root, self.cache, self._capsys = root, root / "cache", capsys
+        self.write("train.csv", "id,text,n,label\n1,b a,1,0\n2,A c c,2,1\n3,d,3,0\n4,a b d,6,1\n")
+        self.write("test.csv", "id,text,n\n5,c a,10\n6,e,20\n")
+
+    def write(self, name, content):
+        path = self.root / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(textwrap.dedent(content).encode())
+        return path
+
+    def edit(self, name, old, new):
+        path = self.root / name
+        content = path.read_bytes().decode()
+        assert old in content
+        path.write_bytes(content.replace(old, new).encode())
+
+    def recipe(self, features, before="", file="recipe.py", **arguments):
+        """Write a recipe. `features` and the other arguments of fk.Recipe are source code."""
+        lines = "".join(f"    {name}={code},\n" for name, code in (ARGUMENTS | arguments).items())
+        source = RECIPE.format(before=textwrap.dedent(before), features=features, arguments=lines)
+        return self.write(file, source)
+
+    def build(self, file="recipe.py", **options):
+        return fk.build(self.root / file, **{"cache": self.cache, "progress": False} | options)
+
+    def command(self, *arguments):
+        """Run the `featurekit` command in this process."""
+        self._capsys.readouterr()
+        code = main([str(argument) for argument in arguments])
+        return Ran(code, *self._capsys.readouterr())
+
+    def python(self, *arguments, **environment):
+        """Run Python in a process of its own."""
+        command = [sys.executable, *map(str, arguments)]
+        done = subprocess.run(
+            command, cwd=self.root, env=os.environ | environment, capture_output=True, timeout=120
+        )
+        return Ran(done.returncode, done.stdout.decode(), done.stderr.decode())
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch, capsys):
+    root = Path(tmp_path, "project")
+    root.mkdir()
+    monkeypatch.chdir(root)
+    monkeypatch.delenv("FEATUREKIT_CACHE", raising=False)
+    return Project(root, capsys)
