@@ -12,6 +12,7 @@ from .split import Split as Split
 from .steps.columns import Columns as Columns
 from .steps.folds import Folds as Folds
 from .steps.rows import Rows as Rows
+from .steps.spelling import Spelling as Spelling
 from .steps.step import Fitted as Fitted
 from .steps.step import Input as Input
 from .steps.step import Step as Step

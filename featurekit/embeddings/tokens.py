@@ -1,0 +1,40 @@
+"""A column of token lists: counted, or laid end to end."""
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from featurekit.errors import FeaturekitError
+
+
+def as_tokens(column: pl.Series) -> pl.Series:
+    """Lists of strings with no null among them. A missing row has no tokens."""
+    inner = column.dtype.inner if isinstance(column.dtype, pl.List) else column.dtype
+    is_list_of_words = column.dtype == pl.List and inner in (pl.String, pl.Categorical, pl.Enum)
+    if not (is_list_of_words or inner == pl.Null):
+        raise FeaturekitError(
+            f"expected a list of tokens in each row, but got {column.dtype}. "
+            'Cut the text into tokens first, as in text.tokens("question").'
+        )
+    return column.cast(pl.List(pl.String)).fill_null([]).list.drop_nulls()
+
+
+def counted(tokens: pl.Series) -> pl.DataFrame:
+    """Each distinct `word` with its `count`: the most frequent first, then by the alphabet."""
+    words = tokens.to_frame("word").lazy().explode("word").drop_nulls()
+    counts = words.group_by("word").agg(count=pl.len().cast(pl.Int64))
+    return counts.sort("count", "word", descending=[True, False]).collect()
+
+
+def flattened(lists: pl.Series) -> tuple[pl.Series, NDArray[np.int64]]:
+    """All items in one column, and offsets: row i has those from offsets[i] to offsets[i + 1]."""
+    offsets = np.zeros(len(lists) + 1, np.int64)
+    np.cumsum(lists.list.len().fill_null(0).to_numpy(), out=offsets[1:])
+    return lists.explode(empty_as_null=False, keep_nulls=False), offsets
+
+
+def regrouped(items: pl.Series, offsets: NDArray[np.int64]) -> pl.Series:
+    """The reverse of `flattened`."""
+    import pyarrow as pa
+
+    return pl.Series(items.name, pa.LargeListArray.from_arrays(offsets, items.to_arrow()))

@@ -1,0 +1,57 @@
+"""A list of words, from wherever a recipe may take one."""
+
+from collections.abc import Collection
+from typing import TypeAlias
+
+import polars as pl
+
+from featurekit.errors import FeaturekitError, quoted, shown_path
+from featurekit.files import File
+from featurekit.sources.content import as_utf8, unpacked
+from featurekit.steps.rows import Rows
+from featurekit.steps.step import Step
+
+Words: TypeAlias = "File | Collection[str] | str | Step"
+"""An `fk.file` with a word on each line, the words themselves, or an `fk.Vectors` or its name."""
+
+_LINE = r'^"?(?<word>[^\s,;"]+)"?(?:[\s,;]+"?(?<weight>\d+)"?)?[\s,;]*$'
+
+
+def is_step(words: "Words | None") -> bool:
+    return isinstance(words, str | Step)
+
+
+def listed(words: Words, rows: Rows, field: str) -> pl.DataFrame:
+    """Each `word` in the order given, with the count that a file has for it as its `weight`."""
+    if isinstance(words, File):
+        return _read(words)
+    if isinstance(words, str | Step):
+        if "words" not in rows.state(field):
+            raise FeaturekitError(f"{field}= takes no step but fk.Vectors and fk.TrainedVectors.")
+        column = rows.state(field)["words"]
+    elif isinstance(words, Collection) and all(isinstance(word, str) for word in words):
+        column = pl.Series(sorted(words) if isinstance(words, set | frozenset) else list(words))
+    else:
+        raise FeaturekitError(
+            f'{field}= takes a list of words, an fk.file("words.txt") or an fk.Vectors, '
+            f"but got a {type(words).__name__}."
+        )
+    return pl.DataFrame({"word": column.cast(pl.String)}).with_columns(weight=0.0)
+
+
+def _read(file: File) -> pl.DataFrame:
+    text = as_utf8(unpacked(file.path, None)[1], None)[0].decode()
+    lines = pl.Series(text.splitlines(), dtype=pl.String).str.strip_chars().str.normalize("NFC")
+    lines = lines.filter(lines.str.contains(r"[^\s,;]"))
+    table = lines.str.extract_groups(_LINE).struct.unnest()
+    # A title, or a phrase such as "New York", can match no word, so it does no harm.
+    others = lines.filter(table["word"].is_null())
+    if 2 * len(others) >= len(lines):
+        came = f"has lines like {quoted(others[0][:60])}" if len(others) else "is empty"
+        raise FeaturekitError(
+            f"{shown_path(file.path)} must have one word on each line, with or without a count "
+            f"after it, but it {came}. For a file of vectors, use fk.Vectors."
+        )
+    weight = pl.col("weight").cast(pl.Float64).fill_null(0)
+    has_counts = 2 * table["weight"].null_count() < len(table)
+    return table.drop_nulls("word").with_columns(weight=weight if has_counts else 0.0)
