@@ -27,11 +27,6 @@ def strings(text: Text) -> pl.Expr:
     return column(text).cast(pl.String)
 
 
-def literally(replacement: str) -> str:
-    """A replacement in which `$` is a dollar, not a group."""
-    return replacement.replace("$", "$$")
-
-
 def check_choice(given: str, known: Iterable[str], noun: str) -> None:
     if given not in (names := list(known)):
         hint = choices(str(given), names, f"{noun}s")
