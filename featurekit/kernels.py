@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache
+from threading import current_thread
 from typing import Any, TypeVar, cast
 
 import numba
@@ -16,10 +17,12 @@ F = TypeVar("F", bound=Callable[..., Any])
 T = TypeVar("T")
 R = TypeVar("R")
 
+_njit: Any = numba.njit  # Its stubs know only some of its options.
+
 
 def kernel(function: F) -> F:
     """Compile at the first call, and keep the result on disk. It runs without the GIL."""
-    compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
+    compiled = _njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
     with suppress(RuntimeError):  # With no folder to write to, each process compiles for itself.
         compiled.enable_caching()
     return cast(F, compiled)
@@ -28,7 +31,7 @@ def kernel(function: F) -> F:
 def inlined(function: F) -> F:
     """A helper of the kernels in its own file. numba notices edits to a kernel's file alone."""
     options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
-    return cast(F, numba.njit(error_model="numpy", forceinline=True, **options)(function))
+    return cast(F, _njit(error_model="numpy", forceinline=True, **options)(function))
 
 
 def thread_count() -> int:
@@ -39,7 +42,8 @@ def thread_count() -> int:
 def on_threads(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
     """`map` on all cores. numba's own threads are unsafe after a fork, or beside other threads."""
     items = list(items)
-    if len(items) < 2 or thread_count() == 1:
+    # A thread of the pool that waited for the pool could wait for ever.
+    if len(items) < 2 or thread_count() == 1 or current_thread().name.startswith(__name__):
         return [function(item) for item in items]
     return list(_pool(os.getpid()).map(function, items))
 
@@ -47,7 +51,7 @@ def on_threads(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
 @cache
 def _pool(process: int) -> ThreadPoolExecutor:
     """One for each process, because threads do not survive a fork."""
-    return ThreadPoolExecutor(thread_count())
+    return ThreadPoolExecutor(thread_count(), thread_name_prefix=__name__)
 
 
 class _Announcer(event.Listener):

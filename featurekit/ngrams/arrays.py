@@ -1,0 +1,93 @@
+"""The shapes in which text passes between kernels."""
+
+from collections.abc import Iterable, Sequence
+from itertools import chain, pairwise
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Ints: TypeAlias = NDArray[np.int32]
+Longs: TypeAlias = NDArray[np.int64]
+
+SPACE = ord(" ")
+BREAK = -2
+"""The symbol that no n-gram crosses. It ends each row, and stands for each unknown word."""
+
+
+class Strings(NamedTuple):
+    """String i is the code points `codes[starts[i]:ends[i]]`."""
+
+    codes: Ints
+    starts: Longs
+    ends: Longs
+
+    @classmethod
+    def of(cls, strings: Sequence[str], joined: str | None = None) -> "Strings":
+        joined = "".join(strings) if joined is None else joined
+        return cls.cut(joined, np.fromiter(map(len, strings), np.int64, len(strings)))
+
+    @classmethod
+    def cut(cls, joined: str, lengths: NDArray[Any]) -> "Strings":
+        # A fixed-width string array is UTF-32 already, and takes lone surrogates as they are.
+        codes = np.array([joined]).view(np.int32)[: len(joined)]
+        offsets = offsets_of(lengths)
+        return cls(codes, offsets[:-1], offsets[1:])
+
+    def to_list(self) -> list[str]:
+        text = self.codes.astype("<i4", copy=False).tobytes().decode("utf-32-le", "surrogatepass")
+        return [text[a:b] for a, b in zip(self.starts.tolist(), self.ends.tolist(), strict=True)]
+
+
+class Tokens(NamedTuple):
+    """Row r has the strings from `rows[r]` up to `rows[r + 1]`."""
+
+    strings: Strings
+    rows: Longs
+
+    @classmethod
+    def of(cls, lists: Iterable[Iterable[str]]) -> "Tokens":
+        rows = [row if isinstance(row, list) else list(row) for row in lists]
+        lengths = np.fromiter(map(len, rows), np.int64, len(rows))
+        return cls(Strings.of(list(chain.from_iterable(rows))), offsets_of(lengths))
+
+    def to_lists(self) -> list[list[str]]:
+        strings = self.strings.to_list()
+        return [strings[a:b] for a, b in pairwise(self.rows.tolist())]
+
+
+class Stream(NamedTuple):
+    """Row r is `values[rows[r]:rows[r + 1]]`: symbols, or the columns found at them."""
+
+    values: Ints
+    rows: Longs
+
+    def pieces(self, size: int) -> list["Stream"]:
+        """Runs of whole rows, with about `size` values in each."""
+        if len(self.values) <= size:
+            return [self]
+        return [
+            Stream(self.values[self.rows[a] : self.rows[b]], self.rows[a : b + 1] - self.rows[a])
+            for a, b in spans(self.rows, size)
+        ]
+
+
+def offsets_of(lengths: NDArray[Any]) -> Longs:
+    offsets = np.zeros(len(lengths) + 1, np.int64)
+    np.add.accumulate(lengths, dtype=np.int64, out=offsets[1:])
+    return offsets
+
+
+def spans(offsets: Longs, size: int) -> list[tuple[int, int]]:
+    """The first and the end row of runs that each hold about `size` values."""
+    cuts = np.searchsorted(offsets, np.arange(size, offsets[-1], size))
+    return list(pairwise(sorted({0, *cuts.tolist(), len(offsets) - 1}))) or [(0, 0)]
+
+
+def with_room(array: NDArray[Any], length: int) -> NDArray[Any]:
+    """The array if it is long enough, else a copy with zeros after it and room to spare."""
+    if length <= len(array):
+        return array
+    larger = np.zeros(max(length, len(array) * 2), array.dtype)
+    larger[: len(array)] = array
+    return larger

@@ -1,0 +1,167 @@
+"""Occurrences of columns into a canonical CSR matrix."""
+
+import threading
+from functools import partial
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+from numba.cpython.unsafe import numbers
+from numpy.typing import DTypeLike, NDArray
+from scipy import sparse
+
+from featurekit.kernels import inlined, kernel, on_threads, thread_count
+from featurekit.ngrams.arrays import Ints, Longs, Stream
+
+PIECE = 1 << 17
+"""How many places are counted at once: few enough for their counts to stay in the cache."""
+
+Bits = NDArray[np.uint64]
+_ONE, _SIX, _LOW = np.uint64(1), np.uint64(6), np.uint64(63)
+_lowest_bit: Any = numbers.trailing_zeros
+_scratch = threading.local()
+
+
+class Found(NamedTuple):
+    """Each value of the streams is a column, or -1. With column c comes `shorter[c]`, and so on."""
+
+    streams: list[Stream]
+    shorter: Ints
+    lengths: tuple[int, int]
+
+
+class Counted(NamedTuple):
+    columns: Ints
+    counts: Ints
+    rows: Longs
+
+
+class Weights(Protocol):
+    def write(self, counted: Counted, values: NDArray[Any], /) -> None: ...
+
+
+def matrix(found: Found, weights: Weights, dtype: DTypeLike) -> "sparse.csr_matrix[Any]":
+    """It takes no more memory than the result, because each piece is written to its final place."""
+    pieces = [piece for stream in found.streams for piece in stream.pieces(PIECE)]
+    rooms = [_most_entries(piece, found) for piece in pieces]
+    # Pages that are never written take no memory.
+    columns, values = np.empty(sum(rooms), np.int32), np.empty(sum(rooms), dtype)
+    ends, wave = [np.zeros(1, np.int64)], thread_count() * 2
+
+    def write(job: tuple[Counted, int]) -> None:
+        counted, start = job
+        place = slice(start, start + len(counted.columns))
+        columns[place] = counted.columns
+        weights.write(counted, values[place])
+
+    for first in range(0, len(pieces), wave):
+        jobs = []
+        for counted in on_threads(partial(_counted, found), pieces[first : first + wave]):
+            jobs.append((counted, start := int(ends[-1][-1])))
+            ends += [counted.rows[1:] + start] if len(counted.rows) > 1 else []
+        on_threads(write, jobs)
+    rows = np.concatenate(ends)
+    columns.resize(rows[-1], refcheck=False)
+    values.resize(rows[-1], refcheck=False)
+    result = sparse.csr_matrix((values, columns, rows), (len(rows) - 1, len(found.shorter)))
+    result.has_canonical_format = True
+    return result
+
+
+def totals(found: Found) -> Longs:
+    """Two rows: how often each column occurs, and in how many rows."""
+    sums = np.zeros((2, len(found.shorter)), np.int64)
+    for stream in found.streams:
+        for columns, counts, _ in map(partial(_counted, found), stream.pieces(PIECE)):
+            np.add.at(sums[0], columns, counts.astype(np.int64))
+            np.add.at(sums[1], columns, 1)
+    return sums
+
+
+def _most_entries(piece: Stream, found: Found) -> int:
+    shortest, longest = found.lengths
+    by_place = len(piece.values) * min(longest - shortest + 1, len(piece.values))
+    return min(by_place, (len(piece.rows) - 1) * len(found.shorter))
+
+
+def _counted(found: Found, piece: Stream) -> Counted:
+    room = _most_entries(piece, found) + 2
+    columns, counts = np.empty(room, np.int32), np.empty(room, np.int32)
+    rows = np.zeros(len(piece.rows), np.int64)
+    _count(
+        piece.values, piece.rows, found.shorter, *_zeros(len(found.shorter)), columns, counts, rows
+    )
+    return Counted(columns[: rows[-1]], counts[: rows[-1]], rows)
+
+
+def _zeros(width: int) -> tuple[Ints, Bits, Bits, Bits]:
+    """This thread's counters and bitmaps, which the kernel leaves as it found them."""
+    if getattr(_scratch, "width", -1) < width:
+        bitmaps = [np.zeros((width >> shift) + 1, np.uint64) for shift in (6, 12, 18)]
+        _scratch.arrays, _scratch.width = (np.zeros(width, np.int32), *bitmaps), width
+    counters, low, middle, high = _scratch.arrays
+    return counters, low, middle, high[: (width >> 18) + 1]
+
+
+@inlined
+def _set(bits: Bits, place: np.uint64) -> np.uint64:
+    """Set a bit, and give the place of its word."""
+    bits[place >> _SIX] |= _ONE << (place & _LOW)
+    return place >> _SIX
+
+
+@inlined
+def _drain(bits: Bits, words: Ints, word_count: int, places: Ints) -> int:
+    """List the set bits of the given words, each of which has some, and clear them."""
+    filled = np.uint64(0)
+    for k in range(word_count):
+        at = np.uint64(words[k])
+        word, bits[at] = bits[at], 0
+        # Most words have one or two bits, and a branch on which would be a guess.
+        places[filled] = at << _SIX | _lowest_bit(word)
+        word &= word - _ONE
+        places[filled + _ONE] = at << _SIX | _lowest_bit(word)
+        filled += _ONE + np.uint64(word != 0)
+        word &= word - _ONE
+        while word:
+            places[filled] = at << _SIX | _lowest_bit(word)
+            word &= word - _ONE
+            filled += _ONE
+    return np.int64(filled)  # type: ignore[return-value]
+
+
+@kernel
+def _count(
+    found: Ints,
+    found_rows: Longs,
+    shorter: Ints,
+    counters: Ints,
+    low: Bits,
+    middle: Bits,
+    high: Bits,
+    columns: Ints,
+    counts: Ints,
+    rows: Longs,
+) -> None:
+    """Each row's columns in order, with their counts.
+
+    `low` has a bit for each column met, `middle` for each word of `low` that has one, and `high`
+    likewise. Reading them from the top gives the order without a sort.
+    """
+    for row in range(len(rows) - 1):
+        for column in found[found_rows[row] : found_rows[row + 1]]:
+            while column >= 0:
+                at = np.uint64(column)
+                counters[at] += 1
+                _set(high, _set(middle, _set(low, at)))
+                column = shorter[at]
+        own_columns, own_counts, size = columns[rows[row] :], counts[rows[row] :], 0
+        for word in range(len(high)):
+            own_counts[size] = word
+            size += high[word] != 0
+        size = _drain(high, own_counts, size, own_columns)
+        size = _drain(middle, own_columns, size, own_counts)
+        size = _drain(low, own_counts, size, own_columns)
+        for k in range(size):
+            at = np.uint64(own_columns[k])
+            own_counts[k], counters[at] = counters[at], 0
+        rows[row + 1] = rows[row] + size

@@ -1,0 +1,111 @@
+"""A number for each distinct pair. An n-gram is the pair (number of its prefix, last symbol)."""
+
+import numpy as np
+
+from featurekit.kernels import inlined, kernel
+from featurekit.ngrams.arrays import Ints, Longs, with_room
+
+_BATCH = 1 << 16
+_WINDOW = 1 << 10
+_SCRAMBLE = np.uint64(0x9E3779B97F4A7C15)
+
+
+class Pairs:
+    """Numbers pairs from 1 as they come. 0 is the empty n-gram, the prefix of all."""
+
+    def __init__(self, expected: int = 0) -> None:
+        self.count = 1
+        self._slots, self._keys = np.zeros(2, np.int32), np.full(1, -1, np.int64)
+        self._reserve(expected)
+
+    @property
+    def prefixes(self) -> Ints:
+        return (self._keys[: self.count] >> 32).astype(np.int32)
+
+    @property
+    def symbols(self) -> Ints:
+        return self._keys[: self.count].astype(np.int32)
+
+    def add(self, prefixes: Ints, symbols: Ints, out: Ints | None = None) -> Ints:
+        """The number of each pair, new ones too. A negative prefix stays as it is."""
+        numbers = np.empty(len(prefixes), np.int32) if out is None else out
+        for start in range(0, len(numbers), _BATCH):
+            batch = slice(start, start + _BATCH)
+            self._reserve(len(prefixes[batch]))
+            table = self._slots, self._keys, self.count
+            self.count = _number(prefixes[batch], symbols[batch], *table, numbers[batch])
+        return numbers
+
+    def longest(self, symbols: Ints, values: Ints) -> Ints:
+        """For each place, `values` of the longest n-gram that starts there. Needs a final break."""
+        found = np.empty_like(symbols)
+        _descend(symbols, self._slots, self._keys, values, np.empty(_WINDOW, np.int64), found)
+        return found
+
+    def _reserve(self, more: int) -> None:
+        self._keys = with_room(self._keys, self.count + more)
+        if (self.count + more) * 2 > len(self._slots):
+            self._slots = np.zeros(4 << (self.count + more - 1).bit_length(), np.int32)
+            _place(self._keys[: self.count], self._slots)
+
+
+@inlined
+def _slot_of(key: np.signedinteger, slots: Ints, keys: Longs) -> np.uint64:
+    """The slot that holds the key's number, or else the empty one where it would go."""
+    mask = np.uint64(len(slots) - 1)
+    hashed = np.uint64(key) * _SCRAMBLE
+    slot = ((hashed ^ hashed >> np.uint64(32)) * _SCRAMBLE >> np.uint64(32)) & mask
+    while (slots[slot] != 0) & (keys[np.uint32(slots[slot])] != key):
+        slot = (slot + np.uint64(1)) & mask
+    return slot
+
+
+@kernel
+def _place(keys: Longs, slots: Ints) -> None:
+    for number in range(1, len(keys)):
+        slots[_slot_of(keys[number], slots, keys)] = number
+
+
+@kernel
+def _number(
+    prefixes: Ints, symbols: Ints, slots: Ints, keys: Longs, count: int, numbers: Ints
+) -> int:
+    """Look pairs up in a table with room for all of them, and give its new count."""
+    for i in range(len(prefixes)):
+        number = prefixes[i]
+        if number >= 0:
+            key = np.int64(number) << 32 | symbols[i]
+            slot = _slot_of(key, slots, keys)
+            # Without a branch, the processor can wait for several misses of its cache at once.
+            is_new = slots[slot] == 0
+            number = slots[slot] + is_new * count
+            slots[slot], keys[np.uint64(count)] = number, key
+            count += is_new
+        numbers[i] = number
+    return count
+
+
+@kernel
+def _descend(
+    symbols: Ints, slots: Ints, keys: Longs, values: Ints, live: Longs, found: Ints
+) -> None:
+    """Lengthen the n-grams of a window of places together, since their look-ups are independent."""
+    for start in range(0, len(symbols), len(live)):
+        count = min(len(live), len(symbols) - start)
+        stop, depth = start + count, 0
+        for k in range(count):
+            live[k], found[start + k] = start + k, 0
+        while count:
+            kept = 0
+            for k in range(count):
+                at = np.uint64(live[k])
+                prefix = found[at]
+                key = np.int64(prefix) << 32 | np.uint32(symbols[at + np.uint64(depth)])
+                number = slots[_slot_of(key, slots, keys)]
+                found[at] = max(number, prefix)  # An n-gram is numbered after its prefix.
+                live[np.uint64(kept)] = at
+                kept += number != 0
+            count = kept
+            depth += 1
+        for place in range(np.uint64(start), np.uint64(stop)):
+            found[place] = values[np.uint32(found[place])]

@@ -1,0 +1,24 @@
+"""Plain counts of word or character n-grams."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from featurekit.steps.ngram_step import VocabularyStep
+from featurekit.steps.rows import Rows
+from featurekit.steps.step import State
+
+if TYPE_CHECKING:
+    from featurekit.ngrams.matrix import Weights
+
+
+class Counts(VocabularyStep):
+    """How often each kept n-gram occurs in a row, or with `binary` whether it does."""
+
+    def fit(self, rows: Rows) -> State:
+        return {"vocabulary": self.counted(rows)}
+
+    def weights(self, state: State) -> Weights:
+        from featurekit.ngrams.weights import Plain
+
+        return Plain(self.binary)

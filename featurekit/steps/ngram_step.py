@@ -1,0 +1,199 @@
+"""What the steps that count n-grams share: how texts are read, and which n-grams are kept."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import KW_ONLY
+from numbers import Integral, Real
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import polars as pl
+
+from featurekit.errors import FeaturekitError, quoted
+from featurekit.steps.rows import Rows
+from featurekit.steps.step import Input, State, Step
+
+if TYPE_CHECKING:
+    from featurekit.ngrams.matrix import Weights
+    from featurekit.ngrams.reading import Reading
+    from featurekit.ngrams.vocabulary import Vocabulary
+    from featurekit.values import Matrix
+
+LONGEST_NGRAM = 100
+
+
+class NgramStep(Step):
+    """Parameters have scikit-learn's names and meanings. `text` may also hold lists of tokens."""
+
+    text: Input
+    _: KW_ONLY
+    analyzer: str | Callable[[Any], Iterable[str]] = "word"
+    ngram_range: tuple[int, int] = (1, 1)
+    lowercase: bool = True
+    strip_accents: str | Callable[[str], str] | None = None
+    preprocessor: Callable[[str], str] | None = None
+    tokenizer: Callable[[str], Iterable[str]] | None = None
+    token_pattern: str | None = None
+    stop_words: str | Collection[str] | None = None
+    binary: bool = False
+
+    def __post_init__(self) -> None:
+        analyzers = self.analyzer in ("word", "char", "char_wb") or callable(self.analyzer)
+        self._expect("analyzer", analyzers, '"word", "char", "char_wb" or a function')
+        lengths = list(self.ngram_range) if isinstance(self.ngram_range, Sequence) else []
+        whole = len(lengths) == 2 and all(isinstance(length, Integral) for length in lengths)
+        valid = whole and 1 <= lengths[0] <= lengths[1] <= LONGEST_NGRAM
+        self._expect("ngram_range", valid, f"(shortest, longest), from 1 to {LONGEST_NGRAM}")
+        object.__setattr__(self, "ngram_range", tuple(map(int, lengths)))
+        accents = self.strip_accents in (None, "ascii", "unicode") or callable(self.strip_accents)
+        self._expect("strip_accents", accents, '"ascii", "unicode", a function or None')
+        self._expect_flags("lowercase", "binary")
+        for name in ("preprocessor", "tokenizer"):
+            self._expect(
+                name, getattr(self, name) is None or callable(getattr(self, name)), "a function"
+            )
+        for name in ("tokenizer", "token_pattern", "stop_words"):
+            unused = self.analyzer != "word" and getattr(self, name) is not None
+            self._expect(name, not unused, 'None, since only analyzer="word" uses it')
+        if self.token_pattern is not None:
+            self._expect("token_pattern", _groups_in(self.token_pattern) in (0, 1), _PATTERN)
+        if not (
+            self.stop_words is None
+            or (isinstance(self.stop_words, str) and self.stop_words == "english")
+        ):
+            words = self._strings("stop_words", '"english" or a list of words')
+            object.__setattr__(self, "stop_words", frozenset(words))
+
+    def reading(self) -> Reading:
+        from featurekit.ngrams.reading import Reading
+
+        stop_words = self.stop_words or ()
+        if stop_words == "english":
+            from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
+
+            stop_words = ENGLISH_STOP_WORDS
+        return Reading(
+            self.analyzer,
+            self.ngram_range,
+            self.lowercase,
+            self.strip_accents,
+            self.preprocessor,
+            self.tokenizer,
+            self.token_pattern,
+            frozenset(stop_words),
+        )
+
+    def documents(self, rows: Rows) -> pl.Series:
+        if not isinstance(rows["text"].dtype, pl.List | pl.Array):
+            return rows.text()
+        if self.analyzer in ("char", "char_wb"):
+            raise FeaturekitError(f"analyzer={quoted(self.analyzer)} needs text, not token lists.")
+        return rows["text"].cast(pl.List(pl.String))
+
+    def _expect(self, name: str, holds: bool, expected: str) -> None:
+        if not holds:
+            given = repr(getattr(self, name))[:80]
+            message = f"{type(self).__name__}: {name} must be {expected}, but it is {given}."
+            raise FeaturekitError(message, self.site)
+
+    def _expect_flags(self, *names: str) -> None:
+        for name in names:
+            self._expect(name, isinstance(getattr(self, name), bool | np.bool_), "True or False")
+
+    def _strings(self, name: str, expected: str) -> list[str]:
+        given = getattr(self, name)
+        self._expect(name, isinstance(given, Iterable) and not isinstance(given, str), expected)
+        items = list(given)
+        self._expect(name, all(isinstance(item, str) for item in items), expected)
+        return list(map(str, items))
+
+
+class VocabularyStep(NgramStep):
+    """A column for each kept n-gram. Its state "vocabulary" is a table of them, in that order."""
+
+    _: KW_ONLY
+    min_df: int | float = 1
+    max_df: int | float = 1.0
+    max_features: int | None = None
+    vocabulary: Iterable[str] | Mapping[str, int] | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for name in ("min_df", "max_df"):
+            value = getattr(self, name)
+            valid = isinstance(value, Real) and (
+                int(value) >= 1 if isinstance(value, Integral) else 0 <= float(value) <= 1
+            )
+            self._expect(name, valid, "a count of rows from 1, or a share from 0.0 to 1.0")
+        limit = self.max_features
+        self._expect(
+            "max_features",
+            limit is None or (isinstance(limit, Integral) and limit >= 1),
+            "a whole number from 1, or None",
+        )
+        if self.vocabulary is not None:
+            object.__setattr__(self, "vocabulary", self._terms_in_order())
+
+    def weights(self, state: State) -> Weights:
+        raise NotImplementedError
+
+    def counted(self, rows: Rows) -> pl.DataFrame:
+        """Each kept term, with how often it occurs, and in how many rows."""
+        from featurekit.ngrams.in_memory import InMemory
+        from featurekit.ngrams.learning import count_terms, learn
+        from featurekit.ngrams.ranking import Limits
+
+        reading = self.reading()
+        partitions = InMemory(self.documents(rows), reading)
+        if self.vocabulary is not None:
+            learned = count_terms(partitions, reading, list(self.vocabulary))
+        else:
+            limits = Limits.of(len(rows), self.min_df, self.max_df, self.max_features, self.binary)
+            learned = learn(partitions, reading, limits)
+        if not learned.vocabulary.size:
+            raise FeaturekitError(
+                f"the vocabulary is empty: no n-gram is left of the {len(rows):,} texts that it is "
+                "fitted on. Check the column, lower min_df, raise max_df, or use fewer stop words. "
+                'The default words have two letters or more; analyzer="char" takes any text.'
+            )
+        terms = pl.Series(learned.vocabulary.terms, dtype=pl.String)
+        return pl.DataFrame({"term": terms, "count": learned.counts, "rows": learned.row_counts})
+
+    def prepare(self, state: State) -> tuple[Vocabulary, Weights]:
+        from featurekit.ngrams.vocabulary import Vocabulary
+
+        terms = state["vocabulary"]["term"].to_list()
+        return Vocabulary.of_terms(self.reading(), terms), self.weights(state)
+
+    def transform(self, rows: Rows, prepared: tuple[Vocabulary, Weights]) -> Matrix:
+        from featurekit.ngrams.matrix import matrix
+
+        vocabulary, weights = prepared
+        return matrix(vocabulary.find(self.documents(rows)), weights, np.float32)
+
+    def column_names(self, state: State) -> pl.Series:
+        return pl.Series(state["vocabulary"]["term"])
+
+    def _terms_in_order(self) -> tuple[str, ...]:
+        given, terms = self.vocabulary, self._strings("vocabulary", "a list of terms")
+        self._expect("vocabulary", bool(terms), "a list of terms")
+        if isinstance(given, Mapping):
+            in_order = sorted(given.values()) == list(range(len(terms)))
+            self._expect("vocabulary", in_order, "a dict that gives each column from 0 up one term")
+            terms.sort(key=given.__getitem__)
+        term, copies = Counter(terms).most_common(1)[0]
+        self._expect("vocabulary", copies == 1, f"without repeats such as {quoted(term)}")
+        return tuple(sorted(terms) if isinstance(given, set | frozenset) else terms)
+
+
+_PATTERN = "a pattern for Python's `re`, as text, with at most one capturing group"
+
+
+def _groups_in(pattern: object) -> int | None:
+    try:
+        return re.compile(pattern).groups if isinstance(pattern, str) and pattern else None
+    except re.error:
+        return None
