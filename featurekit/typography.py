@@ -11,6 +11,7 @@ from featurekit.text.column import Text, check_choice, strings
 
 # No pattern here uses \b: outside ASCII it sends polars to its slowest regex engine.
 _WORD = r"[\p{L}\p{N}][\p{L}\p{N}\p{M}]*"
+_GAP = r"[^\p{L}\p{N}\p{M}]"
 _LETTERS = r"[\p{L}\p{M}]*"
 _QUESTION = "?？؟\u037e՞፧"
 _EXCLAMATION = "!！"
@@ -68,18 +69,17 @@ def unique_words(text: Text) -> pl.Expr:
 
 def mean_word_length(text: Text) -> pl.Expr:
     """Characters per word; 0 without words."""
-    return (length(text) - _count(text, r"[^\p{L}\p{N}\p{M}]")) / words(text).clip(1)
+    return (length(text) - _count(text, _GAP)) / words(text).clip(1)
 
 
 def first_word(text: Text) -> pl.Expr:
     """The first word as written; empty without words."""
-    return strings(text).str.extract(rf"{_WORD}|$", 0)
+    return _word_in(text, f"^{_GAP}*[^{_GAP}]*")
 
 
 def last_word(text: Text) -> pl.Expr:
     """The last word as written; empty without words."""
-    trimmed = strings(text).str.replace(r"[^\p{L}\p{N}\p{M}]+$", "")
-    return trimmed.str.extract(rf"(?:{_WORD})?$", 0)
+    return _word_in(text, f"[^{_GAP}]*{_GAP}*$")
 
 
 def question_marks(text: Text) -> pl.Expr:
@@ -305,6 +305,11 @@ def _count_whole(text: Text, candidate: str, whole: str) -> pl.Expr:
     """Look-around by other means: take each match with its neighbours, then test it."""
     found = strings(text).str.extract_all(candidate)
     return found.list.eval(pl.element().str.contains(whole)).list.sum()
+
+
+def _word_in(text: Text, pattern: str) -> pl.Expr:
+    # `extract` would track groups, which is ten times slower on the long words of Japanese.
+    return strings(text).str.extract_all(pattern).list.first().str.replace_all(f"{_GAP}+", "")
 
 
 def _surplus(text: Text, opening: str, closing: str) -> pl.Expr:

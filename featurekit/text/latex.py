@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from functools import partial
+from itertools import pairwise
 
 import polars as pl
 
@@ -62,6 +63,11 @@ def _formulas(text: str) -> list[tuple[int, int]]:
             unclosed[mark].append(found.start())
         elif unclosed[opener]:
             spans.append((unclosed[opener].pop(), found.end()))
+    # People forget the slash, and close a formula with a second [math].
+    end = 0
+    for start, second in pairwise(unclosed["[math]"]):
+        if start >= end and not _is_prose(text[start + len("[math]") : second].strip(), False):
+            spans.append((start, end := second + len("[math]")))
     return spans
 
 

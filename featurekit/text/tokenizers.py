@@ -8,7 +8,7 @@ import polars as pl
 
 from featurekit.errors import FeaturekitError
 from featurekit.text.batches import CUT
-from featurekit.text.characters import SYMBOL
+from featurekit.text.characters import SYMBOL, squeeze_repeats
 from featurekit.text.column import Text, check_choice, strings
 from featurekit.text.patterns import Pattern, by_row, find_all
 
@@ -49,16 +49,19 @@ def _own_tokens(tokenizer: Callable[[str], Iterable[Any]], text: str) -> list[st
 
 def _split_chunks(chunks: pl.Series, name: str) -> pl.Series:
     distinct = chunks.explode().drop_nulls().unique()
-    # Most chunks are a plain word. Treebank splits only a few of those.
-    plain = distinct.str.contains(r"^[a-zA-Zа-яА-ЯёЁ]+\s?$") & ~distinct.str.contains(
-        r"(?i)^(?:cannot|gimme|gonna|gotta|lemme|wanna)"
+    # Most chunks are a word and at most one mark, which need no nltk. But Treebank splits a few
+    # words, and the Tweet tokeniser shortens repeats.
+    chunk = pl.first()
+    is_plain = (
+        chunk.str.contains(r"^[a-zA-Zа-яА-ЯёЁ]+[?!,]?\s?$")
+        & ~chunk.str.contains(r"(?i)^(?:cannot|gimme|gonna|gotta|lemme|wanna)")
+        & (squeeze_repeats(chunk) == chunk)
     )
-    hard = distinct.filter(~plain)
-    split = pl.Series([_chunk_tokens(name, chunk) for chunk in hard.to_list()], dtype=pl.String)
-    joined = chunks.list.eval(pl.element().replace(hard, split).str.strip_chars_end()).list.join(
-        CUT
-    )
-    return joined.str.extract_all(f"[^{CUT}]+")
+    plain, hard = distinct.to_frame().filter(is_plain), distinct.to_frame().remove(is_plain)
+    split = plain.to_series().str.strip_chars_end().str.replace("[?!,]", CUT + "${0}")
+    rest = pl.Series([_chunk_tokens(name, c) for c in hard.to_series().to_list()], dtype=pl.String)
+    replaced = pl.element().replace(pl.concat([plain, hard]).to_series(), split.append(rest))
+    return chunks.list.eval(replaced).list.join(CUT).str.extract_all(f"[^{CUT}]+")
 
 
 @lru_cache(maxsize=2**18)

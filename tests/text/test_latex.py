@@ -3,6 +3,7 @@ import pytest
 from featurekit import text
 
 FORMULAS = [
+    "[math] f(x) [math]",
     *("[math]x^2[/math]", r"[MATH] n [\math]", "$x$", "$2x + 1$", "$xy$", "$a + b = c$", "$5$"),
     *(r"$e^ {-\ln x} $", "$ x = 1 $", "$$x$$", "$$ a + b $$", "$$\nE = mc^2\n$$", r"\(x\)"),
     *(r"\[ a \\[2pt] b \]", r"[math]$\int$ x[/math]", r"\begin{align*} x \end{align*}"),
@@ -20,7 +21,7 @@ def test_prices_stay(run):
     rows = [
         *("$50 to $100", "$5-$10", "50$ or 100$", "$5 or 10$", "US$5, A$ 6", "made $$ and more $$"),
         *("$$$", "$HOME/$USER", "A$AP and Ke$ha", r"\$x\$", "in $ or in $?", "[math] unclosed"),
-        *("$5,$6", "costs $20 (in $)", "$#@$!"),
+        *("$5,$6", "[math] opens and [math] does too", "costs $20 (in $)", "$#@$!"),
     ]
     assert run(text.strip_latex, rows) == rows
 

@@ -7,7 +7,7 @@ from featurekit import text
 ROWS = [
     'Dr. Who said, "I cannot pay $3.50." They\'re gonna (maybe) go.',
     "@me sooo coool :-) <3 #tag http://example.org/a?b . . . well-known &amp; 👍🏽!!!!!",
-    "Кто написал «Муму»? It's the boys' 1,000th -- no: 'tis... ",
+    "Дааааа, кто написал «Муму»? It's the boys' 1,000th -- no: 'tis... ",
     "",
     " \n",
 ]
