@@ -30,3 +30,9 @@ class Speller:
         for place, word in enumerate(self._dictionary.to_list()):
             index.create_dictionary_entry(word, len(self._dictionary) - place)
         return index
+
+
+def edits_within(one: str, other: str, most: int) -> bool:
+    from symspellpy.editdistance import DamerauOsa
+
+    return bool(DamerauOsa().distance(one, other, most) >= 0)

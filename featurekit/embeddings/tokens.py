@@ -1,10 +1,13 @@
-"""A column of token lists: counted, or laid end to end."""
+"""A column of token lists: counted, measured, or laid end to end."""
+
+import math
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
 from featurekit.errors import FeaturekitError
+from featurekit.text.column import check_choice
 
 
 def as_tokens(column: pl.Series) -> pl.Series:
@@ -38,3 +41,16 @@ def regrouped(items: pl.Series, offsets: NDArray[np.int64]) -> pl.Series:
     import pyarrow as pa
 
     return pl.Series(items.name, pa.LargeListArray.from_arrays(offsets, items.to_arrow()))
+
+
+def length_at(lengths: NDArray[np.integer], percentile: float) -> int:
+    """The least length, of one or more, that this share of the rows do not exceed."""
+    place = math.ceil(len(lengths) * percentile / 100) - 1
+    return max(1, int(np.partition(lengths, place)[place])) if len(lengths) else 1
+
+
+def check_cut(percentile: float, *sides: str) -> None:
+    if not 1 < percentile <= 100:
+        raise FeaturekitError(f"percentile must be above 1 and at most 100, not {percentile}.")
+    for side in sides:
+        check_choice(side, ("end", "start"), "side")

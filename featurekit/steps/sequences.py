@@ -1,0 +1,52 @@
+"""Sequences: each row's token ids and flags, ragged."""
+
+from typing import Literal
+
+import numpy as np
+import polars as pl
+
+from featurekit.embeddings.flags import packed
+from featurekit.embeddings.tokens import as_tokens, check_cut, flattened, length_at, regrouped
+from featurekit.embeddings.vocabulary import Vocabulary
+from featurekit.errors import FeaturekitError, pointing_at
+from featurekit.steps.rows import Rows
+from featurekit.steps.step import Fitted, Input, State, Step
+
+
+class Sequences(Step):
+    """A table of two lists, `ids` and `flags`, which `fk.Batches` pads.
+
+    embedding: the `fk.Embedding` whose matrix the ids point into.
+    max_length: keep at most so many tokens of a row.
+    percentile: keep at most the length that this share of the fitted rows do not exceed.
+    truncate: the side of a long row that is dropped, its "end" or its "start".
+    """
+
+    tokens: Input
+    embedding: Fitted
+    max_length: int | None = None
+    percentile: float = 100
+    truncate: Literal["end", "start"] = "end"
+
+    def __post_init__(self) -> None:
+        with pointing_at(self.site):
+            check_cut(self.percentile, self.truncate)
+            if self.max_length is not None and self.max_length < 1:
+                raise FeaturekitError(f"max_length must be at least 1, not {self.max_length}.")
+
+    def fit(self, rows: Rows) -> State:
+        if self.percentile == 100:
+            return {"length": self.max_length}
+        length = length_at(as_tokens(rows["tokens"]).list.len().to_numpy(), self.percentile)
+        return {"length": min(length, self.max_length or length)}
+
+    def transform(self, rows: Rows, state: State) -> pl.DataFrame:
+        lists = as_tokens(rows["tokens"])
+        if length := state["length"]:
+            lists = lists.list.head(length) if self.truncate == "end" else lists.list.tail(length)
+        tokens, offsets = flattened(lists)
+        vocabulary = Vocabulary(rows.state("embedding"))
+        ids = vocabulary.ids(tokens)
+        flags = packed(tokens, np.take(vocabulary.table["pretrained"].to_numpy(), ids))
+        columns = (pl.Series("ids", ids), pl.Series("flags", flags))
+        return pl.DataFrame([regrouped(column, offsets) for column in columns])
