@@ -26,7 +26,8 @@ class File:
     def contents(self) -> list[Path]:
         """The file itself, or every file below the folder."""
         if self.path.is_dir():
-            return sorted(path for path in self.path.rglob("*") if path.is_file())
+            below = (path for path in self.path.rglob("*") if path.parent.name != "__pycache__")
+            return sorted(path for path in below if path.is_file())
         return [self.path]
 
 

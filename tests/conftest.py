@@ -66,6 +66,18 @@ class Project:
     def build(self, file="recipe.py", **options):
         return fk.build(self.root / file, **{"cache": self.cache, "progress": False} | options)
 
+    def rebuilt(self, file="recipe.py", **options):
+        """Build, and name the features that were computed."""
+        self.features = self.build(file, **options)
+        return {n for n, done in self.features.outcome.features.items() if done.status == "built"}
+
+    def values(self, name, split="test"):
+        """The first column of a feature, from the last call of `rebuilt`."""
+        return self.features[split].table(name).to_series().to_list()
+
+    def reasons(self, name):
+        return self.features.outcome.features[name].reasons
+
     def command(self, *arguments):
         """Run the `featurekit` command in this process."""
         self._capsys.readouterr()

@@ -5,7 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from featurekit.errors import FeaturekitError
+from featurekit.keys import memos
 from featurekit.keys.fingerprint import Fingerprint
+from featurekit.keys.reach import Reach
 from featurekit.steps.columns import Described
 from featurekit.steps.step import Step
 from featurekit.store.digests import digest
@@ -18,24 +20,28 @@ _LONGEST_SHOWN = 120
 class Definition:
     key: str
     parameters: dict[str, Parameter]
-    reached: Fingerprint
+    reached: Reach
 
 
 def define(step: Step, folder: Path, hash_file: Callable[[Path], str]) -> Definition:
-    reached = Fingerprint(folder, hash_file)
-    reached.include_own("featurekit.building.calls")
-    code = reached.of(type(step))
+    fingerprint = Fingerprint(folder, hash_file)
+    reached = fingerprint.reach
+    reached.library("featurekit.building.calls")
+    code = fingerprint.of(type(step))
     parameters = {}
     for name, given in sorted(step.parameters().items()):
         value, text = given if isinstance(given, Described) else (given, None)
-        parameters[name] = Parameter(reached.of(value, name), shortened(text or shown(value)))
+        with fingerprint.inside(name):
+            parameters[name] = Parameter(fingerprint.of(value), shortened(text or shown(value)))
+        reached.strings.update([value] if isinstance(value, str) else [])
+    reached.resets += memos.resets(step, code)
     if reached.native_readers and not reached.declared:
         raise FeaturekitError(
             f"{reached.native_readers[0]}, so an edit to that file would go unnoticed. Declare it "
             'outside the function, as in WORDS = fk.file("words.csv"), and read WORDS.path.'
         )
     hashes = {name: parameter.digest for name, parameter in parameters.items()}
-    return Definition(digest(code, hashes, sorted(reached.libraries.items())), parameters, reached)
+    return Definition(digest(code, hashes, fingerprint.surroundings()), parameters, reached)
 
 
 def shown(value: object) -> str:
@@ -44,6 +50,8 @@ def shown(value: object) -> str:
         isinstance(value, list | tuple | dict) and len(value) > 20
     ):
         return f"{len(value)} items"
+    if isinstance(value, dict):
+        return f"{{{', '.join(f'{shown(k)}: {shown(v)}' for k, v in value.items())}}}"
     if isinstance(value, list | tuple) and not all(isinstance(v, str | int | float) for v in value):
         return f"[{', '.join(map(shown, value))}]"
     text = " ".join(repr(value).split()) if not isinstance(value, str) else repr(value)

@@ -1,95 +1,61 @@
-"""What stands around a user's code: one clear message if it fails, and a watch on its files."""
+"""Refusing a result that depends on something outside its key."""
 
-import traceback
-from collections.abc import Iterator, Mapping
+import inspect
+import sys
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-import polars as pl
-
-from featurekit.building.opened import files_read
+from featurekit.building.failures import explained
 from featurekit.building.plan import Node
-from featurekit.errors import FeaturekitError, Site, pointing_at, shown_path
+from featurekit.building.watching import Watch, watching
+from featurekit.errors import FeaturekitError, quoted, shown_path
 from featurekit.files import File
 from featurekit.keys import libraries
-from featurekit.store.digests import file_digest
-from featurekit.store.stamps import Stamps, stamp
-
-_ALWAYS_HASHED = 256 << 20
-
-
-class InputFiles:
-    """The user's files as a build first saw them."""
-
-    def __init__(self, stamps: Stamps) -> None:
-        self._memos = stamps
-        self._stamps: dict[Path, str] = {}
-        self.digests: dict[Path, str] = {}
-
-    def digest(self, path: Path) -> str:
-        if path not in self.digests:
-            try:
-                self._stamps[path] = stamp(path)
-                self.digests[path] = self._memos.of_input(path, trust_above=_ALWAYS_HASHED)
-            except OSError as error:
-                raise FeaturekitError(
-                    f"cannot read {shown_path(path)}: {error.strerror}."
-                ) from None
-        return self.digests[path]
-
-    def changed(self, files: Mapping[Path, str]) -> Path | None:
-        """The first of these files that is still there, with other content than it had."""
-        touched = (path for path in files if path.is_file() and not self._untouched(path))
-        return next((path for path in touched if file_digest(path) != files[path]), None)
-
-    def _untouched(self, path: Path) -> bool:
-        return path.is_file() and stamp(path) == self._stamps[path]
-
-    def check_unchanged(self, files: Mapping[Path, str]) -> None:
-        """Call between reading files and storing the result under their hashes."""
-        for path, expected in files.items():
-            if not self._untouched(path) or self._memos.of_input(path) != expected:
-                raise FeaturekitError(
-                    f"{shown_path(path)} changed while the build was reading it, so nothing made "
-                    "from it was kept. Build again once it is saved."
-                )
-
-
-@contextmanager
-def explained(site: Site, who: str | None = None) -> Iterator[None]:
-    """Turn any failure into one message, at the innermost line of the user's code."""
-    with pointing_at(site, who):
-        try:
-            yield
-        except FeaturekitError:
-            raise
-        except (Exception, pl.exceptions.PanicException) as error:
-            frames = traceback.extract_tb(error.__traceback__)
-            sites = [Site(frame.filename, frame.lineno or 0) for frame in frames]
-            if isinstance(error, SyntaxError) and error.filename:
-                sites.append(Site(error.filename, error.lineno or 0))
-            users = [s for s in sites if s.is_file and not libraries.is_installed(s.file)]
-            # polars adds its whole query plan after a blank line.
-            said = (error.msg if isinstance(error, SyntaxError) else str(error)).partition("\n\n")[
-                0
-            ]
-            message = f"{who + ': ' if who and users else ''}{type(error).__name__}: {said}"
-            raise FeaturekitError(message, users[-1] if users else None) from error
+from featurekit.keys.reach import Reach
 
 
 @contextmanager
 def running(node: Node, cache: Path) -> Iterator[None]:
-    """Run a step's code. It may read only the files that are in its key."""
+    """Run a step's code. It may take from outside only what is in its key."""
     reached = node.definition.reached
     with explained(node.site, node.who):
-        with files_read(reached.code_files) as opened:
+        reached.forget_memos()
+        with watching(reached.code_files) as watch:
             yield
-        declared = [f.path.resolve() for f in reached.declared if isinstance(f, File)]
-        allowed = [*declared, *(path.resolve() for path in reached.files), cache.resolve() / "work"]
-        for path in opened:
-            if not any(path.resolve().is_relative_to(place) for place in allowed):
-                raise FeaturekitError(
-                    f"its code opens {shown_path(path)}, which is not declared, so an edit to that "
-                    "file would go unnoticed. Declare it outside the function, as in "
-                    f"WORDS = fk.file({path.name!r}), and open WORDS."
-                )
+        _check_files(watch, reached, cache)
+        _check_variables(watch, reached)
+        _check_pickles(watch, reached)
+
+
+def _check_files(watch: Watch, reached: Reach, cache: Path) -> None:
+    if not (opened := watch.files()):
+        return
+    folders = [file.path for file in reached.declared if isinstance(file, File)]
+    allowed = {path.resolve() for path in (*folders, *reached.files, cache / "work")}
+    for path in opened:
+        if allowed.isdisjoint([path.resolve(), *path.resolve().parents]):
+            raise FeaturekitError(
+                f"its code opens {shown_path(path)}, which is not declared, so an edit to that "
+                "file would go unnoticed. Declare it outside the function, as in "
+                f"WORDS = fk.file({path.name!r}), and open WORDS."
+            )
+
+
+def _check_variables(watch: Watch, reached: Reach) -> None:
+    keyed = reached.strings if reached.reads_environment else set()
+    for name in sorted(watch.variables - keyed):
+        raise FeaturekitError(
+            f"its code reads the environment variable {quoted(name)} without spelling out its "
+            "name, so a change would go unnoticed. Read it outside the function, into a constant."
+        )
+
+
+def _check_pickles(watch: Watch, reached: Reach) -> None:
+    for module, name in sorted(watch.unpickled):
+        named = inspect.unwrap(getattr(sys.modules.get(module), name.partition(".")[0], len))
+        if libraries.is_users_definition(named) and named not in reached.defined:
+            raise FeaturekitError(
+                f"its code unpickles {module}.{name}, so an edit to that code would go unnoticed. "
+                "Load the pickle outside the function, into a constant."
+            )

@@ -6,10 +6,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from featurekit.building.guards import InputFiles, explained
-from featurekit.building.opened import files_read
+from featurekit.building.failures import explained
+from featurekit.building.inputs import InputFiles
 from featurekit.building.plan import Plan
 from featurekit.building.tables import Tables
+from featurekit.building.watching import watching
 from featurekit.building.workspace import Workspace
 from featurekit.errors import FeaturekitError, Site, choices, quoted, shown_path
 from featurekit.files import File, split_at_glob
@@ -83,10 +84,9 @@ def load_recipe(
         plan = Plan(recipe, folder, files.digest, only)
     for reached in (node.definition.reached for node in plan.nodes.values()):
         opened += [Path(file) for file in reached.code_files if Site(file, 0).is_file]
-        for memo in reached.memos if reached.declared else []:
-            memo.cache_clear()
     opened += [Path(recipe.site.file)] if recipe.site.is_file else []
-    code_files = {path.absolute(): files.digest(path) for path in opened if path.is_file()}
+    opened = [path for path in opened if path.is_file() and not path.is_relative_to(store.root)]
+    code_files = {path.absolute(): files.digest(path) for path in opened}
     name = recipe.name_in(workspace.file)
     return Loaded(name, plan, workspace, settings, files, code_files | workspace.sources, store)
 
@@ -102,8 +102,8 @@ def _recipe_file(given: str | os.PathLike[str]) -> Path:
 
 def _run(workspace: Workspace, settings: Settings) -> tuple[Recipe, list[Path]]:
     top = Site(str(workspace.file), 1)
-    with explained(top), settings.applied(), files_read() as opened:
+    with explained(top), settings.applied(), watching() as watch:
         recipe = getattr(workspace.run(), "recipe", None)
     if not isinstance(recipe, Recipe):
         raise FeaturekitError("the file must set `recipe = fk.Recipe(...)` at its top level.", top)
-    return recipe, list(opened)
+    return recipe, watch.files()

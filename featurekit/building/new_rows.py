@@ -6,7 +6,7 @@ from typing import Any
 import polars as pl
 
 from featurekit.building import calls
-from featurekit.building.guards import explained
+from featurekit.building.failures import explained
 from featurekit.building.loaded import Loaded
 from featurekit.building.plan import Node
 from featurekit.building.runner import Runner

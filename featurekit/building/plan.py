@@ -10,7 +10,8 @@ from typing import Any
 import polars as pl
 
 from featurekit.building.definition import Definition, define
-from featurekit.errors import FeaturekitError, Site, choices, pointing_at, quoted
+from featurekit.building.failures import explained
+from featurekit.errors import FeaturekitError, Site, choices, quoted
 from featurekit.recipe import Recipe
 from featurekit.sources.splits import Reader
 from featurekit.steps.columns import Columns, Expression
@@ -114,7 +115,7 @@ class Plan:
         return self.nodes[name]
 
     def _node(self, name: str, owner: str, given: pl.Expr | Step, site: Site) -> Node:
-        with pointing_at(site, f"feature {quoted(owner)}"):
+        with explained(site, f"feature {quoted(owner)}"):
             step = Expression(given) if isinstance(given, pl.Expr) else given
             if not (overrides(step, "fit") or overrides(step, "transform")):
                 raise FeaturekitError(f"{type(step).__name__} has neither `fit` nor `transform`.")

@@ -11,6 +11,9 @@ def differences(before: Lineage, after: Lineage) -> list[str]:
     found = []
     code = [f"{label} changed" for label in _changed(before.code, after.code)]
     files = [f"{name} changed" for name in _changed(before.files, after.files)]
+    files += [f"{name} added" for name in _new(before.files, after.files)]
+    files += [f"{name} removed" for name in _new(after.files, before.files)]
+    code = code or [f"{label} is new" for label in _new(before.code, after.code)]
     for name in before.parameters | after.parameters:
         old, new = before.parameters.get(name), after.parameters.get(name)
         if old is None or new is None:
@@ -37,6 +40,11 @@ def differences(before: Lineage, after: Lineage) -> list[str]:
         elif then and (splits := [split for split in now if then.get(split) != now[split]]):
             found.append(f"{name} changed in {', '.join(splits)}")
     return found
+
+
+def _new(before: Mapping[str, str], after: Mapping[str, str]) -> list[str]:
+    """What only moved or was renamed is not new."""
+    return [name for name in after if name not in before and after[name] not in before.values()]
 
 
 def _changed(before: Mapping[str, str], after: Mapping[str, str]) -> list[str]:

@@ -16,12 +16,14 @@ import polars as pl
 from numpy.typing import NDArray
 
 from featurekit.building import calls
-from featurekit.building.guards import InputFiles, running
+from featurekit.building.guards import running
+from featurekit.building.inputs import InputFiles
 from featurekit.building.jobs import Jobs, contents
 from featurekit.building.plan import Column, Node, Plan
 from featurekit.building.tables import Tables
 from featurekit.building.transforming import Transforming, View
 from featurekit.errors import FeaturekitError
+from featurekit.sources.splits import EXTRA
 from featurekit.steps.rows import Rows
 from featurekit.steps.step import overrides
 from featurekit.store.digests import digest
@@ -118,16 +120,19 @@ class Runner:
         inputs = [self._inputs(node, split, hidden) for split in splits]
         borrowed = self._borrowed(node, hidden)
         labels = self.labels(self._recipe.train) if node.step.supervised else {}
+        extra = self.tables.columns[self._recipe.train].get(EXTRA) if node.step.supervised else None
         held_out = hidden if node.step.supervised else NOTHING
         key = digest(
             "fit",
             node.definition.key,
-            [View(each, {}, {}).content() for each in inputs],
-            View({}, {}, borrowed).content(),
+            [View(node, each, {}, {}).content() for each in inputs],
+            View(node, {}, {}, borrowed).content(),
             [self.tables.count(split) for split in splits],
             list(labels) if len(labels) > 1 else [],
             contents(list(labels.values())),
+            contents([extra] if extra else []),
             [self._cut, sorted(held_out)] if held_out else [],
+            node.is_cross_fitted,
         )
 
         def compute() -> Entry:
@@ -159,6 +164,9 @@ class Runner:
                 pl.DataFrame({k: gathered([v]) for k, v in labels.items()}) if labels else None,
                 folder=self.plan.folder,
                 scratch=scratch,
+                classes={k: self.jobs.read(v).unique().sort() for k, v in labels.items()},
+                extra=gathered([extra]) if extra else None,
+                by_fold=node.is_cross_fitted,
             )
             with running(node, self.jobs.session.store.root):
                 state = calls.fit(node.step, rows)
@@ -166,7 +174,7 @@ class Runner:
                 values = {f"{_STATE}{name}": value for name, value in state.items()}
                 values |= {} if names is None else {_NAMES: pl.Series(names, dtype=pl.String)}
             entry = Entry(key, self.jobs.save_all(values))
-            self._files.check_unchanged(node.definition.reached.files)
+            self._files.check_unchanged(node.definition.reached)
             return entry
 
         part = "fit" + _without(hidden)
@@ -180,7 +188,9 @@ class Runner:
             [hidden | {j} for j in range(self._fold_of_row.max() + 1)] if by_fold else [hidden]
         )
         views = [
-            View(self._inputs(node, split, h), self.fit(node, h).state, self._borrowed(node, h))
+            View(
+                node, self._inputs(node, split, h), self.fit(node, h).state, self._borrowed(node, h)
+            )
             for h in hiddens
         ]
         work = Transforming(
@@ -203,7 +213,7 @@ class Runner:
         def compute() -> Entry:
             reusable = split not in self._recipe.fit_on or not node.learns
             stored, blocks = work.run(self.jobs, self._earlier_blocks if reusable else None)
-            self._files.check_unchanged(node.definition.reached.files)
+            self._files.check_unchanged(node.definition.reached)
             return Entry(key, {"rows": stored}, blocks=blocks)
 
         return self.jobs.obtain(

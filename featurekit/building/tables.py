@@ -7,10 +7,12 @@ nothing to do parses nothing.
 from dataclasses import dataclass
 
 from featurekit.building import calls
-from featurekit.building.guards import InputFiles, explained
+from featurekit.building.failures import explained
+from featurekit.building.inputs import InputFiles
 from featurekit.building.jobs import Jobs
 from featurekit.building.plan import Plan
 from featurekit.keys.fingerprint import Fingerprint
+from featurekit.keys.reach import Reach
 from featurekit.sources.splits import read_splits
 from featurekit.store.digests import digest
 from featurekit.store.records import Entry, Stored
@@ -23,7 +25,7 @@ class Tables:
     columns: dict[str, dict[str, Stored]]
     """By split, then by name."""
     notes: list[str]
-    reached: Fingerprint
+    reached: Reach
 
     def count(self, split: str) -> int:
         return next(iter(self.columns[split].values())).shape[0]
@@ -31,14 +33,16 @@ class Tables:
 
 def stored_tables(plan: Plan, jobs: Jobs, files: InputFiles) -> Tables:
     recipe = plan.recipe
-    reached = Fingerprint(plan.folder, files.digest)
-    reached.include_own(read_splits.__module__)
+    fingerprint = Fingerprint(plan.folder, files.digest)
+    reached = fingerprint.reach
+    reached.library(read_splits.__module__)
     with explained(recipe.site):
         splits = {name: source.collected() for name, source in recipe.splits.items()}
-        sources = reached.of(splits)
+        sources = fingerprint.of(splits)
     wanted = sorted((name, reader.train_only) for name, reader in plan.columns.items())
-    libraries = sorted(reached.libraries.items())
-    key = digest(sources, libraries, wanted, recipe.id, recipe.target, recipe.train)
+    key = digest(
+        sources, fingerprint.surroundings(), wanted, recipe.id, recipe.target, recipe.train
+    )
 
     def compute() -> Entry:
         with explained(recipe.site):
@@ -51,7 +55,7 @@ def stored_tables(plan: Plan, jobs: Jobs, files: InputFiles) -> Tables:
                 train=recipe.train,
                 site=recipe.site,
             )
-            files.check_unchanged(reached.files)
+            files.check_unchanged(reached)
         values = {
             f"{place}/{column.name}": jobs.session.save(
                 column.slice(start, stop - start) for start, stop in calls.blocks(len(column))

@@ -23,6 +23,7 @@ from featurekit.values import Value, stacked
 class View:
     """All that `transform` reads: its inputs, its state, and the states that it borrows."""
 
+    node: Node
     inputs: dict[str, list[tuple[str, Stored]]]
     state: dict[str, Stored]
     borrowed: dict[str, list[dict[str, Stored]]]
@@ -33,11 +34,13 @@ class View:
 
     def constants(self) -> Any:
         """The part that is the same for every row."""
-        # Several dense inputs in one field make a table, whose names a step can see.
+        # In a table of dense inputs, a step can see their names. A lone table has its own.
         names = [
             [name for name, _ in named]
             for named in self.inputs.values()
-            if len(named) > 1 and all(stored.kind != "sparse" for _, stored in named)
+            if self.node.definition.reached.reads_input_names()
+            and (kinds := [stored.kind for _, stored in named]) != ["table"]
+            and "sparse" not in kinds
         ]
         states = [self.state, *(state for states in self.borrowed.values() for state in states)]
         return names, list(self.borrowed), [(list(s), contents(list(s.values()))) for s in states]

@@ -11,13 +11,14 @@ import importlib.util
 import sys
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from pathlib import Path
 from types import CodeType, ModuleType
 
 from featurekit.keys import libraries
-from featurekit.store.digests import bytes_digest, digest
+from featurekit.store.digests import bytes_digest
 
+_RECIPE = "__recipe__"  # The same wherever the file lies, because `__name__` can reach a key.
 _modules_lock = threading.RLock()
 
 
@@ -29,14 +30,14 @@ class Workspace(importlib.abc.MetaPathFinder):
         self.sources: dict[Path, str] = {}
         """The hash of each source file, as it was compiled."""
         self.modules: dict[str, ModuleType] = {}
+        self._folders = [str(file.parent)] if file else []
 
     def run(self) -> ModuleType:
         assert self.file
-        name = f"recipe_{digest(str(self.file).encode(errors='replace'))[:8]}"
-        loader = _SourceLoader(name, str(self.file), self.sources)
-        spec = importlib.util.spec_from_file_location(name, self.file, loader=loader)
+        loader = _SourceLoader(_RECIPE, str(self.file), self.sources)
+        spec = importlib.util.spec_from_file_location(_RECIPE, self.file, loader=loader)
         assert spec
-        module = sys.modules[name] = importlib.util.module_from_spec(spec)
+        module = sys.modules[_RECIPE] = importlib.util.module_from_spec(spec)
         loader.exec_module(module)
         return module
 
@@ -59,7 +60,10 @@ class Workspace(importlib.abc.MetaPathFinder):
     @contextmanager
     def running(self) -> Iterator[None]:
         """Let imports inside functions find the very modules that were fingerprinted."""
-        with _modules_lock if self.modules else nullcontext():
+        if self.file is None:
+            yield
+            return
+        with _modules_lock, self._searching():
             displaced = {name: sys.modules[name] for name in self.modules if name in sys.modules}
             sys.modules.update(self.modules)
             try:
@@ -71,14 +75,17 @@ class Workspace(importlib.abc.MetaPathFinder):
 
     @contextmanager
     def _searching(self) -> Iterator[None]:
-        assert self.file
-        sys.path.insert(0, str(self.file.parent))
+        """The recipe's folder, and what the recipe adds to `sys.path`, serve this build alone."""
+        before = sys.path.copy()
+        sys.path[:0] = self._folders
         sys.meta_path.insert(0, self)
         try:
             yield
         finally:
             sys.meta_path.remove(self)
-            sys.path.remove(str(self.file.parent))
+            added = [folder for folder in dict.fromkeys(sys.path) if folder not in before]
+            self._folders[1:] = [f for f in added if not libraries.is_installed(str(f))]
+            sys.path[:] = before + [folder for folder in added if folder not in self._folders]
 
     def find_spec(
         self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
@@ -106,7 +113,6 @@ def _users_modules() -> list[str]:
     files = {name: libraries.file_of(module) for name, module in sys.modules.copy().items()}
     users = {name: f for name, f in files.items() if f and not libraries.is_installed(f)}
     # A package with compiled parts cannot be imported twice.
-    compiled = tuple(importlib.machinery.EXTENSION_SUFFIXES)
-    fixed = {name.partition(".")[0] for name, file in users.items() if file.endswith(compiled)}
+    fixed = {name.partition(".")[0] for name, file in users.items() if libraries.is_compiled(file)}
     fixed |= {"__main__", "__mp_main__"}
     return [name for name in users if name.partition(".")[0] not in fixed]

@@ -1,5 +1,6 @@
 """Whose code a module is, and which version of it runs."""
 
+import importlib.machinery
 import importlib.metadata
 import importlib.util
 import os
@@ -16,9 +17,6 @@ from featurekit.store.digests import digest
 
 _STANDARD = tuple({sysconfig.get_path(name) + os.sep for name in ("stdlib", "platstdlib")})
 _SITE = re.compile(r"(.*[/\\](?:site|dist)-packages)[/\\]([^/\\]+)")
-_IMPORT = re.compile(
-    rb"^[ \t]*(?:from ([\w.]+) import (\([^)]*\)|.*)|import ([\w.]+))", re.MULTILINE
-)
 
 
 def file_of(module: ModuleType | None) -> str | None:
@@ -33,6 +31,7 @@ def is_own(file: str | None) -> bool:
     return bool(file and file.startswith(f"{PACKAGE}{os.sep}"))
 
 
+@cache
 def is_installed(file: str) -> bool:
     """Whether a file is featurekit's, Python's or an installed library's, rather than a user's."""
     if is_own(file):
@@ -46,6 +45,28 @@ def is_users(module: str, file: str | None) -> bool:
     if file is None:
         return module.partition(".")[0] not in sys.stdlib_module_names
     return not is_installed(file)
+
+
+def is_compiled(file: str | None) -> bool:
+    return bool(file and file.endswith(tuple(importlib.machinery.EXTENSION_SUFFIXES)))
+
+
+def is_followed(module: ModuleType) -> bool:
+    """Whether a module is keyed by what is taken from it, rather than by a version."""
+    file = file_of(module)
+    users = is_users(module.__name__, file) and not is_compiled(file)
+    return users or module.__name__ == "featurekit"
+
+
+def is_users_definition(defined: object) -> bool:
+    """Whether a class or a function was written by a user."""
+    if isinstance(defined, type) and defined.__flags__ & (1 << 8):  # immutable, so made in C
+        return False
+    module = str(getattr(defined, "__module__", None) or "builtins")
+    file = file_of(sys.modules.get(module))
+    if file is None and module.partition(".")[0] in sys.modules:
+        file = locate(module)
+    return is_users(module, file)
 
 
 def locate(module: str) -> str | None:
@@ -77,51 +98,13 @@ def versions(file: str | None) -> dict[str, str]:
 
 
 @cache
-def own_code(module: str) -> tuple[str, dict[str, str]]:
-    """The hash of a featurekit module with all that it imports, and the libraries that they use."""
-    sources: dict[str, str] = {}
-    libraries: dict[str, str] = {}
-    waiting = [module]
-    while waiting:
-        name = waiting.pop()
-        if name.partition(".")[0] != "featurekit":
-            libraries |= _library(name.partition(".")[0])
-        elif name not in sources and (source := _own_source(name)):
-            sources[name], imports = source
-            waiting += imports
-    return digest(sorted(sources.items())), libraries
-
-
-@cache
-def _library(top: str) -> dict[str, str]:
-    if top in sys.stdlib_module_names or not top:
-        return {}
-    return versions(locate(top))
-
-
-@cache
-def _own_source(module: str) -> tuple[str, list[str]] | None:
-    base = PACKAGE.joinpath(*module.split(".")[1:])
-    path = base / "__init__.py" if base.is_dir() else base.with_suffix(".py")
-    if not path.is_file():
-        return None
-    source = path.read_bytes().replace(b"\r\n", b"\n")
-    imports = []
-    for package, names, plain in _IMPORT.findall(source):
-        imports.append((package or plain).decode())
-        imports += [(package + b"." + name).decode() for name in re.findall(rb"\w+", names)]
-    # Word lists and other data lie beside the code that reads them.
-    beside = [p for p in sorted(path.parent.iterdir()) if p.suffix in (".txt", ".tsv", ".json")]
-    return digest(source, [p.read_bytes().splitlines() for p in beside]), imports
-
-
-@cache
 def _owners(site: str, top: str) -> list[str]:
     """The distributions that installed the file or folder `top` in a site folder."""
     listed = _distributions(site)
     if (name := _normal(top.removesuffix(".py"))) in listed:
         return [name]
-    return [name for name, folder in listed.items() if top in _installed_by(folder)]
+    starts = (f"\n{top}{end}".encode() for end in ("/", ",", "\n"))
+    return [name for start in starts for name in listed if start in _listing(listed[name])]
 
 
 @cache
@@ -131,10 +114,10 @@ def _distributions(site: str) -> dict[str, Path]:
 
 
 @cache
-def _installed_by(folder: Path) -> set[str]:
-    distribution = importlib.metadata.Distribution.at(folder)
-    listing = distribution.read_text("RECORD") or distribution.read_text("top_level.txt") or ""
-    return set(re.findall(r"^[^/,\n]+", listing, re.MULTILINE))
+def _listing(folder: Path) -> bytes:
+    """The files that a distribution installed, each after a line break."""
+    listings = (folder / "RECORD", folder / "top_level.txt")
+    return b"\n" + next((path.read_bytes() for path in listings if path.is_file()), b"")
 
 
 @cache
@@ -147,7 +130,16 @@ def _about(name: str) -> tuple[str, Iterable[str]] | None:
     version = re.findall(r"^Version: (.+)", text, re.MULTILINE)
     # A requirement with a marker differs by platform, and teammates should share their keys.
     required = re.findall(r"^Requires-Dist: ([\w.-]+)[^;\n]*$", text, re.MULTILINE)
-    return (version[0], required) if version else None
+    return (version[0] + _build_of(distribution), required) if version else None
+
+
+def _build_of(distribution: importlib.metadata.Distribution) -> str:
+    """What comes from a folder, a file or a repository can change under one version number."""
+    if not distribution.read_text("direct_url.json"):
+        return ""
+    lines = (distribution.read_text("RECORD") or "").splitlines()
+    content = [line for line in lines if not re.search(r"^\.\./|\.dist-info/|\.pyc,", line)]
+    return f"+{digest(sorted(content))[:8]}"
 
 
 def _normal(name: str) -> str:

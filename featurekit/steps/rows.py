@@ -31,6 +31,12 @@ class Rows:
     """The data folder, for a field that holds an `fk.read` source."""
     scratch: Path = Path()
     """In `fit`: an empty folder for temporary files, kept until the state is stored."""
+    classes: Mapping[str, pl.Series] = field(default_factory=dict)
+    """With `labels`: each target's sorted values, those that only a hidden fold has included."""
+    extra: pl.Series | None = None
+    """With `labels`: which rows came from `extend`, if any did."""
+    by_fold: bool = False
+    """In `fit`: whether each fold gets a fit of its own, so that all must give the same columns."""
 
     def __len__(self) -> int:
         return self.count

@@ -1,0 +1,30 @@
+"""One clear message for whatever goes wrong in a user's code."""
+
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import polars as pl
+
+from featurekit.errors import FeaturekitError, Site, pointing_at
+from featurekit.keys import libraries
+
+
+@contextmanager
+def explained(site: Site, who: str | None = None) -> Iterator[None]:
+    """Turn any failure into one message, at the innermost line of the user's code."""
+    with pointing_at(site, who):
+        try:
+            yield
+        except FeaturekitError:
+            raise
+        except (Exception, pl.exceptions.PanicException) as error:
+            frames = traceback.extract_tb(error.__traceback__)
+            sites = [Site(frame.filename, frame.lineno or 0) for frame in frames]
+            if isinstance(error, SyntaxError) and error.filename:
+                sites.append(Site(error.filename, error.lineno or 0))
+            users = [s for s in sites if s.is_file and not libraries.is_installed(s.file)]
+            said = error.msg if isinstance(error, SyntaxError) else str(error)
+            said = said.partition("\n\n")[0]  # polars adds its whole query plan after a blank line
+            message = f"{who + ': ' if who and users else ''}{type(error).__name__}: {said}"
+            raise FeaturekitError(message, users[-1] if users else None) from error

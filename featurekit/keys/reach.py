@@ -1,0 +1,74 @@
+"""All that one definition can reach, listed so that it can be guarded and explained."""
+
+import os
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from featurekit.files import File
+from featurekit.keys import builtin, libraries
+from featurekit.sources.source import Source
+from featurekit.store.digests import digest, file_digest
+
+
+@dataclass
+class Reach:
+    folder: Path
+    """The data folder, where the paths of sources start."""
+    code: dict[str, str] = field(default_factory=dict)
+    """Users' functions, classes and constants, each by a label and a hash of it alone."""
+    libraries: dict[str, str] = field(default_factory=dict)
+    defined: list[Any] = field(default_factory=list)
+    """Users' functions and classes themselves."""
+    code_files: set[str] = field(default_factory=set)
+    declared: list[File | Source] = field(default_factory=list)
+    files: dict[Path, str] = field(default_factory=dict)
+    """The hash of each file that `declared` stood for."""
+    strings: set[str] = field(default_factory=set)
+    """What the code spells out or holds under a name. Any of it may name a variable."""
+    reads_environment: bool = False
+    attributes: set[str] = field(default_factory=set)
+    """Every attribute that users' code reads, from whatever object."""
+    resets: list[Callable[[], object]] = field(default_factory=list)
+    """Each empties a memo, which may hold the results of older code or of an older file."""
+    native_readers: list[str] = field(default_factory=list)
+    """Calls that open files where nobody can watch."""
+
+    def note(self, label: str, found: str) -> None:
+        # Lambdas and closures share their labels.
+        earlier = self.code.get(label)
+        self.code[label] = digest(earlier, found) if earlier and earlier != found else found
+
+    def library(self, module: str) -> Any:
+        """Note whose code a module is, and give what identifies it."""
+        if module.partition(".")[0] == "featurekit":
+            source, used = builtin.identity(module)
+            self.libraries |= {module: source, **used}
+            return module
+        file = libraries.file_of(sys.modules.get(module)) or libraries.locate(module)
+        if file and libraries.is_users(module, file) and Path(file).is_file():
+            return module, file_digest(Path(file))  # compiled code, which has no other version
+        self.libraries |= libraries.versions(file)
+        return module
+
+    def paths_of(self, declared: File | Source) -> list[Path]:
+        """The files that a declaration stands for now."""
+        return declared.contents() if isinstance(declared, File) else declared.files(self.folder)
+
+    def environment(self) -> dict[str, str]:
+        """The environment variables that the code can name."""
+        names = self.strings & os.environ.keys() if self.reads_environment else ()
+        return {name: os.environ[name] for name in sorted(names)}
+
+    def reads_input_names(self) -> bool:
+        """Whether the code can see what its inputs are called, as `Rows.table` shows it."""
+        own = (module for module in self.libraries if module.startswith("featurekit."))
+        return bool(self.attributes & {"table", "inputs"}) or any(
+            builtin.mentions(module, (b".table(", b"rows.inputs")) for module in own
+        )
+
+    def forget_memos(self) -> None:
+        while self.resets:
+            self.resets.pop(0)()

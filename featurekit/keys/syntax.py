@@ -1,0 +1,99 @@
+"""What a function's code says, whatever its layout."""
+
+import __future__
+
+import ast
+import copy
+import linecache
+import tokenize
+import warnings
+from functools import lru_cache
+from types import CodeType
+from typing import Any
+
+from featurekit.keys.bytecode import instructions, nested
+
+Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
+
+
+def meaning(code: CodeType) -> Any:
+    """The code without comments, docstrings, layout or position.
+
+    Bytecode varies a little with line breaks, so the syntax tree is preferred. It counts only if
+    the source on hand compiles to exactly the code that runs.
+    """
+    definition = _definition(code)
+    return instructions(code) if definition is None else ast.dump(_bare(definition))
+
+
+def _definition(code: CodeType) -> Definition | None:
+    try:
+        with tokenize.open(code.co_filename) as file:
+            source = file.read()
+    except (OSError, SyntaxError, UnicodeDecodeError):
+        source = "".join(linecache.getlines(code.co_filename))
+    flags = code.co_flags & __future__.annotations.compiler_flag
+    if not any(code in _compiled(source, flags, apart) for apart in (False, True)):
+        return None
+    found = _definitions(source).get((code.co_name, code.co_firstlineno), [])
+    if len(found) > 1:
+        found = [definition for definition in found if _spans(definition, code)]
+    return found[0] if len(found) == 1 else None
+
+
+@lru_cache(maxsize=64)
+def _compiled(source: str, flags: int, apart: bool) -> set[CodeType]:
+    """IPython compiles each statement of a cell `apart`, which gives other code than a file's."""
+    try:
+        with warnings.catch_warnings(action="ignore"):  # The import has given them already.
+            body = ast.parse(source).body
+            units = [ast.Module([line], []) for line in body] if apart else [ast.Module(body, [])]
+            return {
+                code
+                for unit in units
+                for code in nested(compile(unit, "", "exec", flags, dont_inherit=True))
+            }
+    except (SyntaxError, ValueError):
+        return set()
+
+
+@lru_cache(maxsize=64)
+def _definitions(source: str) -> dict[tuple[str, int], list[Definition]]:
+    """By name and first line."""
+    with warnings.catch_warnings(action="ignore"):
+        tree = ast.parse(source)
+    definitions: dict[tuple[str, int], list[Definition]] = {}
+    for node in ast.walk(tree):
+        if isinstance(node, Definition):
+            first = min(line.lineno for line in [node, *getattr(node, "decorator_list", [])])
+            definitions.setdefault((getattr(node, "name", "<lambda>"), first), []).append(node)
+    return definitions
+
+
+def _spans(node: Definition, code: CodeType) -> bool:
+    start, end = (node.lineno, node.col_offset), (node.end_lineno or 0, node.end_col_offset or 0)
+    return all(
+        start <= (line or 0, column or 0) and (last_line or 0, last_column) <= end
+        for line, last_line, column, last_column in code.co_positions()
+        if last_column
+    )
+
+
+def _bare(definition: Definition) -> ast.Lambda:
+    """Parameters and body. Defaults and decorators are keyed by their values instead."""
+    definition = copy.deepcopy(definition)
+    for node in ast.walk(definition):
+        if isinstance(getattr(node, "body", None), list):
+            node.body = [line for line in node.body if not _is_comment(line)]  # type: ignore[attr-defined]
+        if isinstance(node, ast.arg):
+            node.annotation = None
+        if isinstance(node, ast.Constant):
+            node.kind = None  # the u of u"text"
+    definition.args.defaults, definition.args.kw_defaults = [], []
+    kind = ast.Constant(type(definition).__name__)
+    body = definition.body if isinstance(definition.body, list) else [definition.body]
+    return ast.Lambda(definition.args, ast.List([kind, *body]))
+
+
+def _is_comment(line: ast.stmt) -> bool:
+    return isinstance(line, ast.Expr) and isinstance(line.value, ast.Constant)
