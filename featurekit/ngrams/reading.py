@@ -19,7 +19,7 @@ from featurekit.ngrams.words import Words
 Documents: TypeAlias = "list[Any] | pl.Series"
 """Texts, or a column of token lists. A null in a column has no n-grams."""
 
-_SMALLEST_PART = 1 << 15
+SMALLEST_PART = 1 << 15
 _ROWS_FOR_PYTHON = 1 << 12
 
 
@@ -75,7 +75,7 @@ class Reading:
             return [documents[start : start + _ROWS_FOR_PYTHON] for start in starts]
         offsets = offsets_of(_sizes(documents) + 1)
         rounds = -(-offsets[-1] // (largest * thread_count()))
-        size = max(_SMALLEST_PART, offsets[-1] // (rounds * thread_count()) + 1)
+        size = max(SMALLEST_PART, offsets[-1] // (rounds * thread_count()) + 1)
         return [documents[start:stop] for start, stop in spans(offsets, size)]
 
     def map(self, function: Callable[[Documents], Any], parts: list[Documents]) -> list[Any]:

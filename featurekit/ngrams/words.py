@@ -1,7 +1,8 @@
 """A number for each distinct word."""
 
+from typing import Any
+
 import numpy as np
-import polars as pl
 
 from featurekit.kernels import kernel
 from featurekit.ngrams.arrays import BREAK, Ints, Longs, Stream, Strings, Tokens, with_room
@@ -49,13 +50,18 @@ class Words:
 
     def ranks(self, chosen: Ints) -> Ints:
         """For each word's number, its place among the chosen ones in the order of code points."""
+        # Arrow sorts here, because polars would hang in a forked child.
         import pyarrow as pa
+        from pyarrow import compute
 
         # Big-endian bytes sort as code points do.
         buffers = [pa.py_buffer(a) for a in (self._offsets * 4, self.strings.codes.astype(">i4"))]
-        words = pl.Series(pa.Array.from_buffers(pa.large_binary(), self.count, [None, *buffers]))
+        words = pa.Array.from_buffers(pa.large_binary(), self.count, [None, *buffers])
+        # pa.array would import pandas.
+        places = pa.Array.from_buffers(pa.int32(), len(chosen), [None, pa.py_buffer(chosen)])
+        order: Any = np.from_dlpack(compute.array_sort_indices(words.take(places)))
         ranks = np.zeros(self.count, np.int32)
-        ranks[chosen[words.gather(chosen).arg_sort().to_numpy()]] = np.arange(len(chosen))
+        ranks[chosen[order]] = np.arange(len(chosen))
         return ranks
 
     def _number(self, strings: Strings, adding: bool, numbers: Ints) -> None:
