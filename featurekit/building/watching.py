@@ -19,8 +19,10 @@ _POLARS_READ, _GETENV = "featurekit.polars_read", "featurekit.getenv"
 _EVENTS = {"open", "exec", "sqlite3.connect", "pickle.find_class", _POLARS_READ, _GETENV}
 # The system's own files, and compiled code.
 _NOT_DATA = re.compile(r"^/(proc|sys|etc|dev(?!/shm))/|[/\\](zoneinfo|__pycache__)[/\\]|\.nb[ic]$")
-# These read code on Python's behalf: to import it, to quote it in a warning, or to compile it.
-_MACHINERY = re.compile(r"(_frozen_importlib|importlib\._bootstrap|linecache|numba|llvmlite)")
+# These read code on Python's behalf: to find or import it, to quote it, or to compile it.
+_MACHINERY = re.compile(
+    r"_frozen_importlib|importlib\.(_bootstrap|metadata)|linecache|numba|llvmlite"
+)
 
 
 @dataclass(eq=False)
