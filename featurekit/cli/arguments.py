@@ -41,6 +41,16 @@ def parser() -> argparse.ArgumentParser:
         help="build this feature and what it needs",
     )
     command("status", "building:status", "Say what would be built, and why.", recipe=True)
+    evaluate = command(
+        "evaluate", "evaluate:evaluate", "Score each feature, alone and left out.", recipe=True
+    )
+    evaluate.add_argument(
+        "--only", metavar="NAME", action="append", default=[], help="score this feature"
+    )
+    evaluate.add_argument("--metric", help="auc, f1, accuracy or r2; default: by the target")
+    evaluate.add_argument(
+        "--rows", metavar="N", type=int, default=100_000, help="sample so many; default: 100000"
+    )
 
     a_build = "a name for its latest build, or name@id"
     command("list", "builds:list_builds", "List the builds in the cache.")

@@ -1,0 +1,1 @@
+"""Other libraries' estimators: fitted repeatably, and stored without pickle."""

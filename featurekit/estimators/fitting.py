@@ -1,0 +1,95 @@
+"""Fitting an estimator so that the same rows give the same model, on any number of cores."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache, partial
+from typing import Any
+
+import numpy as np
+
+from featurekit.errors import FeaturekitError
+
+
+def check_estimator(estimator: object, *methods: str) -> None:
+    """It must have `fit`, and one of `methods`."""
+    if isinstance(estimator, type):
+        name = estimator.__name__
+        raise FeaturekitError(f"expected an estimator, but got its class. Write {name}().")
+    if not (hasattr(estimator, "fit") and any(hasattr(estimator, name) for name in methods)):
+        raise FeaturekitError(
+            f"expected the features first, then an estimator with fit and {' or '.join(methods)}, "
+            f"but got a {type(estimator).__name__}."
+        )
+
+
+def parts(value: Any) -> Iterator[Any]:
+    """An estimator, and all that it was given as parameters, at any depth."""
+    yield value
+    if isinstance(value, partial):
+        value = [value.func, value.args, value.keywords]
+    elif is_estimator(value):
+        value = value.get_params(deep=False)
+    inner = value.values() if isinstance(value, dict) else value
+    for item in inner if isinstance(value, dict | list | tuple) else ():
+        yield from parts(item)
+
+
+def is_estimator(value: object) -> bool:
+    return hasattr(value, "get_params") and not isinstance(value, type)
+
+
+def tags_of(estimator: Any) -> Any:
+    """What scikit-learn knows of an estimator. One that declares nothing gets the defaults."""
+    from sklearn.base import BaseEstimator
+    from sklearn.utils import get_tags
+
+    return get_tags(estimator if hasattr(estimator, "__sklearn_tags__") else BaseEstimator())
+
+
+def fitted(estimator: Any, inputs: Any, target: Any, seed: int) -> Any:
+    """A fitted copy. Each seed that was left open is `seed`, numpy's global one included."""
+    from sklearn.base import clone
+
+    model = clone(estimator, safe=False)
+    for part in filter(is_estimator, parts(model)):
+        if settings := _repeatable_settings(part, seed):
+            part.set_params(**settings)
+    earlier = np.random.get_state()
+    np.random.seed(seed)
+    try:
+        with one_thread():
+            model.fit(inputs, target)
+    finally:
+        np.random.set_state(earlier)
+    return model
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """Sums in BLAS and OpenMP round differently for each number of threads."""
+    with _thread_pools().limit(limits=1):
+        yield
+
+
+@cache
+def _thread_pools() -> Any:
+    """Finding the pools takes longer than predicting a row, so it is done once."""
+    import sklearn.linear_model  # noqa: F401 (loads scipy's BLAS and scikit-learn's OpenMP)
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
+
+
+def _repeatable_settings(estimator: Any, seed: int) -> dict[str, Any]:
+    given = estimator.get_params(deep=False)
+    settings: dict[str, Any] = {}
+    if given.get("random_state", seed) is None:
+        settings["random_state"] = seed
+    if (given.get("n_jobs") or 0) < 0:
+        settings["n_jobs"] = 1
+    if any(kind.__name__ == "LGBMModel" for kind in type(estimator).__mro__):
+        # Left alone, LightGBM takes every core, and times two ways of summing to choose one.
+        defaults = {"n_jobs": 1, "deterministic": True, "verbose": -1}
+        defaults["force_col_wise"] = not given.get("force_row_wise")
+        settings |= {name: value for name, value in defaults.items() if given.get(name) is None}
+    return settings

@@ -1,0 +1,167 @@
+"""Did a feature help? A ridge model's cross-validated score with it alone, and without it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from featurekit.errors import FeaturekitError, choices, quoted
+from featurekit.estimators.fitting import one_thread
+from featurekit.features import Features
+from featurekit.modelling.metrics import METRICS
+from featurekit.split import Split, chosen
+from featurekit.steps.folds import Folds
+from featurekit.steps.outcomes import outcomes
+from featurekit.steps.rows import Rows
+from featurekit.values import Matrix, as_array, as_matrix
+
+_PENALTY = 4.0
+"""For features whose rows have a length of about 1, as those of TF-IDF do."""
+_Cuts = list[tuple[NDArray[np.intp], NDArray[np.intp]]]
+
+
+@dataclass(frozen=True)
+class Score:
+    """The mean and standard deviation of a value over the folds."""
+
+    mean: float
+    spread: float
+    folds: list[float]
+
+    @classmethod
+    def of(cls, values: NDArray[np.float64]) -> Self:
+        return cls(float(values.mean()), float(values.std()), values.tolist())
+
+
+@dataclass(frozen=True)
+class FeatureScore:
+    columns: int
+    alone: Score
+    change_without: Score | None
+    """Below 0, the feature helps. None if it is the only one."""
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    metric: str
+    rows: int
+    together: Score
+    features: dict[str, FeatureScore]
+    skipped: list[str]
+    """The features without numbers."""
+
+
+def evaluate(
+    features: Features, *names: str, metric: str | None = None, max_rows: int = 100_000
+) -> Evaluation:
+    """Score features, by default all, on the build's folds, or else on five stratified ones.
+
+    metric: auc, f1, accuracy or r2. The default is accuracy for more than two classes, r2 for
+        amounts, and else auc.
+    max_rows: a larger training split is sampled down to so many rows.
+    """
+    split = "train" if "train" in features else next(iter(features))
+    train = features[split]
+    labelled = _labelled(train)
+    truth = outcomes(labelled, None)
+    metric = _metric(metric, truth, len(labelled.classes))
+    if max_rows < 10:
+        raise FeaturekitError(f"an evaluation needs at least 10 rows, not {max_rows}.")
+    sample = np.sort(np.random.default_rng(0).permutation(len(train))[:max_rows])
+    cuts = train.folds(None) if features.manifest.splits[split].folds else _default_cuts(labelled)
+    cuts = [
+        (np.flatnonzero(np.isin(sample, a)), np.flatnonzero(np.isin(sample, b))) for a, b in cuts
+    ]
+    wanted = chosen(names or tuple(train.names), dict.fromkeys(train.names))
+    scaled = {name: _scaled(features, split, name, sample) for name in wanted}
+    matrices = {name: matrix for name, matrix in scaled.items() if matrix is not None}
+    if not matrices:
+        raise FeaturekitError("no feature holds numbers. Add one, such as an fk.Tfidf.")
+    target = truth[sample].cast(pl.Float32).to_numpy()
+
+    def scores(names: Sequence[str]) -> NDArray[np.float64]:
+        matrix = as_matrix([(name, matrices[name]) for name in names])
+        return _cross_validated(matrix, target, cuts, metric)
+
+    together, each = scores(list(matrices)), {}
+    for name, matrix in matrices.items():
+        others = [other for other in matrices if other != name]
+        each[name] = FeatureScore(
+            matrix.shape[1],
+            Score.of(scores([name]) if others else together),
+            Score.of(scores(others) - together) if others else None,
+        )
+    skipped = [name for name in wanted if name not in matrices]
+    return Evaluation(metric, len(sample), Score.of(together), each, skipped)
+
+
+def _labelled(train: Split) -> Rows:
+    target = train.target
+    if target is None:
+        raise FeaturekitError("an evaluation needs labels, but the recipe names no target=.")
+    columns = target.reshape(len(train), -1).T
+    labels = pl.DataFrame({str(place): column.tolist() for place, column in enumerate(columns)})
+    classes = {column.name: column.unique().sort() for column in labels}
+    return Rows(len(train), labels=labels, classes=classes, extra=pl.Series(train.extra))
+
+
+def _default_cuts(labelled: Rows) -> _Cuts:
+    assert labelled.extra is not None
+    fold, own = Folds().fit(labelled)["folds"].to_series().to_numpy(), ~labelled.extra.to_numpy()
+    return [(np.flatnonzero(fold != k), np.flatnonzero((fold == k) & own)) for k in np.unique(fold)]
+
+
+def _metric(given: str | None, truth: pl.DataFrame, targets: int) -> str:
+    if any(dtype != pl.Boolean for dtype in truth.dtypes):
+        suitable = ["r2"]
+    else:
+        suitable = ["accuracy", "auc", "f1"] if truth.width > targets else ["auc", "f1", "accuracy"]
+    if given is not None and given not in suitable:
+        known = choices(given, suitable, "metrics for it")
+        raise FeaturekitError(f"{quoted(given)} cannot score this target. {known}")
+    return given or suitable[0]
+
+
+def _scaled(features: Features, split: str, name: str, sample: NDArray[np.intp]) -> "Matrix | None":
+    """A feature's numbers, with rows of about length 1 so that no feature drowns the others."""
+    if features.manifest.features[name].outputs[split].kind == "sparse":
+        matrix = features[split].matrix(name)[sample]
+        np.nan_to_num(matrix.data, copy=False, posinf=0, neginf=0)
+    else:
+        table = features[split].table(name)[sample]
+        table = table.select(pl.selectors.numeric() | pl.selectors.boolean())
+        if not table.width:
+            return None
+        matrix = as_matrix([(name, _standardized(as_array([(name, table)])))])
+    matrix.data /= np.sqrt(np.square(matrix.data, dtype=np.float64).sum() / len(sample)) or 1
+    return matrix
+
+
+def _standardized(array: NDArray[np.float32]) -> NDArray[Any]:
+    """A missing value is the mean, and an outlier is pulled in."""
+    known = np.ma.masked_invalid(array.astype(np.float64))
+    return np.asarray(np.ma.filled((known - known.mean(axis=0)) / known.std(axis=0), 0)).clip(-5, 5)
+
+
+def _cross_validated(
+    matrix: Matrix, target: NDArray[np.float32], cuts: _Cuts, metric: str
+) -> NDArray[np.float64]:
+    from sklearn.linear_model import Ridge
+
+    from featurekit.kernels import on_threads
+
+    def score(cut: tuple[NDArray[np.intp], NDArray[np.intp]]) -> float | None:
+        fit, held = cut
+        if not (len(fit) and len(held)):
+            return None
+        model = Ridge(_PENALTY, solver="lsqr", tol=1e-3, copy_X=False).fit(matrix[fit], target[fit])
+        return METRICS[metric](target[held], model.predict(matrix[held]).reshape(len(held), -1))
+
+    with one_thread():
+        values = [value for value in on_threads(score, cuts) if value is not None]
+    if not values:
+        raise FeaturekitError("no fold has rows with different labels, so nothing can be scored.")
+    return np.array(values)

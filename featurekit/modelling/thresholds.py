@@ -1,0 +1,75 @@
+"""Where to cut scores for the best F1."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from featurekit.errors import FeaturekitError
+from featurekit.modelling.ranking import as_scores, ranks
+
+
+class Threshold(NamedTuple):
+    """Predict 1 where `score >= value`."""
+
+    value: float
+    f1: float
+
+
+class RankThreshold(NamedTuple):
+    """Predict 1 where `ranks(scores) >= value`. `f1` is the mean over the folds."""
+
+    value: float
+    f1: float
+    spread: float
+
+
+def best_f1_threshold(target: ArrayLike, scores: ArrayLike) -> Threshold:
+    """The score at which F1 is highest, found in one sort. Of equally good ones, the highest."""
+    cuts, f1 = _f1_curve(*_checked(target, scores))
+    best = len(f1) - 1 - np.argmax(f1[::-1])
+    return Threshold(float(cuts[best]), float(f1[best]))
+
+
+def robust_rank_threshold(
+    target: ArrayLike,
+    scores: ArrayLike,
+    folds: Iterable[tuple[ArrayLike, ArrayLike]],
+    caution: float = 1.0,
+) -> RankThreshold:
+    """The rank at which the folds' mean F1, less `caution` standard deviations, is highest.
+
+    scores: out of fold. They are ranked within each fold.
+    folds: pairs of training and validation rows, as `split.folds(None)` gives them.
+    """
+    labels, checked = _checked(target, scores)
+    held = [np.asarray(rows) for _, rows in folds]
+    if not (held and all(map(len, held))):
+        raise FeaturekitError("expected at least one fold, each with rows to validate on.")
+    curves = [_f1_curve(labels[rows], ranks(checked[rows])) for rows in held]
+    cuts = np.unique(np.concatenate([own for own, _ in curves]))
+    f1 = np.array([np.append(curve, 0)[np.searchsorted(own, cuts)] for own, curve in curves])
+    mean, spread = f1.mean(axis=0), f1.std(axis=0)
+    best = np.argmax(mean - caution * spread)
+    return RankThreshold(float(cuts[best]), float(mean[best]), float(spread[best]))
+
+
+def _f1_curve(
+    labels: NDArray[np.bool_], scores: NDArray[np.float64]
+) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """Each distinct score, ascending, with the F1 of cutting there."""
+    order = np.argsort(scores)
+    ascending = scores[order]
+    starts = np.flatnonzero(np.append(True, ascending[1:] != ascending[:-1]))
+    hits = np.cumsum(labels[order][::-1])[::-1][starts]
+    return ascending[starts], 2 * hits / (len(scores) - starts + labels.sum())
+
+
+def _checked(target: ArrayLike, scores: ArrayLike) -> tuple[NDArray[np.bool_], NDArray[np.float64]]:
+    labels, checked = np.asarray(target), as_scores(scores)
+    if labels.shape != checked.shape:
+        raise FeaturekitError(f"expected {len(checked):,} labels, but got shape {labels.shape}.")
+    if not (np.isin(labels, (0, 1)).all() and labels.any()):
+        raise FeaturekitError("F1 needs labels that are 0 or 1, and at least one 1.")
+    return labels.astype(bool), checked

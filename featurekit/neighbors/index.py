@@ -1,0 +1,94 @@
+"""A search whose cost for each query is bounded, however many rows there are.
+
+An exact search follows every term of a query to every row that has it, so common terms make it
+quadratic. But a near-copy shares the rare terms too. So only a query's rarest terms are followed,
+up to a budget of visits, and the best candidates are then scored on all terms.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from sparse_dot_topn import sp_matmul_topn
+
+from featurekit.kernels import on_threads
+from featurekit.neighbors.scoring import Csr, dot_products
+from featurekit.values import Matrix
+
+Found = tuple[NDArray[np.int32], NDArray[np.float32]]
+"""Each query's nearest rows and their similarities, best first. The rest is -1 and 0."""
+
+_FREE_VISITS = 500_000_000
+"""About a second's work. Shared among few rows, it is enough for an exact search."""
+_CHUNK = 2048
+
+
+def unit_rows(matrix: Matrix) -> Matrix:
+    """Each row scaled to length 1. A row of zeros is left without entries."""
+    scaled = matrix.copy()
+    scaled.eliminate_zeros()
+    sizes = np.diff(scaled.indptr)
+    squares = np.add.reduceat(scaled.data**2, scaled.indptr[:-1][sizes > 0])
+    scaled.data /= np.repeat(np.sqrt(squares), sizes[sizes > 0])
+    return scaled
+
+
+class Index:
+    """`vectors` have unit rows. `effort` is the budget of visits, or None for no limit."""
+
+    def __init__(self, vectors: Matrix, effort: int | None) -> None:
+        self._vectors = vectors
+        self._budget = max(effort or vectors.nnz, _FREE_VISITS // max(vectors.shape[0], 1))
+        postings = vectors.T.tocsr()
+        self._rarest_first = np.argsort(np.diff(postings.indptr), kind="stable")
+        self._postings = _capped(postings, self._budget)[self._rarest_first]
+        self._visits = np.diff(self._postings.indptr).astype(np.int64)
+        self._rank = np.argsort(self._rarest_first).astype(np.int32)
+
+    def search(self, queries: Matrix, count: int, own: NDArray[np.int64]) -> Found:
+        """The `count` nearest rows of each query, other than its `own` row."""
+
+        def chunk(start: int) -> Found:
+            part = slice(start, start + _CHUNK)
+            return self._search(unit_rows(queries[part]), count, own[part])
+
+        rows, similarities = zip(*on_threads(chunk, range(0, len(own) or 1, _CHUNK)), strict=True)
+        return np.concatenate(rows), np.concatenate(similarities)
+
+    def _search(self, queries: Matrix, count: int, own: NDArray[np.int64]) -> Found:
+        candidates = self._candidates(queries, 3 * count + 20)
+        candidates[candidates == own[:, None]] = -1
+        candidates.sort(axis=1)  # Of equally near rows, the earlier comes first.
+        scores = np.zeros(candidates.shape, np.float32)
+        spread = np.zeros(queries.shape[1], np.float32)
+        dot_products(_arrays(queries), _arrays(self._vectors), candidates, spread, scores)
+        best = np.argsort(-scores, axis=1, kind="stable")[:, :count]
+        rows, scores = np.take_along_axis(candidates, best, 1), np.take_along_axis(scores, best, 1)
+        return np.where(scores > 0, rows, -1), scores.clip(0, 1)
+
+    def _candidates(self, queries: Matrix, count: int) -> NDArray[np.int32]:
+        ranked = (queries.data.copy(), self._rank[queries.indices], queries.indptr.copy())
+        rare = sparse.csr_matrix(ranked, queries.shape)
+        rare.sort_indices()
+        spent = np.concatenate([[0], np.cumsum(self._visits[rare.indices])])
+        before = spent[:-1] - np.repeat(spent[rare.indptr[:-1]], np.diff(rare.indptr))
+        rare.data[before >= self._budget] = 0
+        rare.eliminate_zeros()
+        best = sp_matmul_topn(rare, self._postings, count, threshold=0.0)
+        candidates = np.full((queries.shape[0], count), -1, np.int32)
+        candidates[np.arange(count) < np.diff(best.indptr)[:, None]] = best.indices[: best.nnz]
+        return candidates
+
+
+def _capped(postings: Any, longest: int) -> Any:
+    """A term that too many rows have keeps those in which it weighs most."""
+    for term in np.flatnonzero(np.diff(postings.indptr) > longest):
+        weights = postings.data[postings.indptr[term] : postings.indptr[term + 1]]
+        weights[np.argsort(-np.abs(weights), kind="stable")[longest:]] = 0
+    postings.eliminate_zeros()
+    return postings
+
+
+def _arrays(matrix: Matrix) -> Csr:
+    return matrix.indptr, matrix.indices, matrix.data

@@ -1,0 +1,40 @@
+"""The exact similarity of each query to each of its candidates."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from featurekit.kernels import kernel
+
+Csr = tuple[NDArray[Any], NDArray[Any], NDArray[np.float32]]
+"""A CSR matrix as indptr, indices and data."""
+
+
+@kernel
+def dot_products(
+    queries: Csr,
+    vectors: Csr,
+    candidates: NDArray[np.int32],
+    spread: NDArray[np.float32],
+    products: NDArray[np.float32],
+) -> None:
+    """products[i, j] = queries[i] · vectors[candidates[i, j]], unless that candidate is -1.
+
+    `spread` has a zero for each column, before and after.
+    """
+    query_starts, query_terms, query_weights = queries
+    starts, terms, weights = vectors
+    for row in range(candidates.shape[0]):
+        for at in range(query_starts[row], query_starts[row + 1]):
+            spread[query_terms[at]] = query_weights[at]
+        for place in range(candidates.shape[1]):
+            other = candidates[row, place]
+            if other >= 0:
+                total = 0.0
+                # Unsigned indices spare numba the test for negative ones.
+                for at in range(np.uint64(starts[other]), np.uint64(starts[other + 1])):
+                    total += spread[np.uint32(terms[at])] * weights[at]
+                products[row, place] = total
+        for at in range(query_starts[row], query_starts[row + 1]):
+            spread[query_terms[at]] = 0

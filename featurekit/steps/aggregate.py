@@ -1,0 +1,60 @@
+"""Aggregate: any polars aggregation over the rows that share a key."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import polars as pl
+
+from featurekit.errors import FeaturekitError, pointing_at
+from featurekit.steps import groups
+from featurekit.steps.columns import Columns
+from featurekit.steps.rows import Rows
+from featurekit.steps.step import Input, State, Step
+
+_GROUP = "__group__"
+
+
+class Aggregate(Step):
+    """Each row gets the aggregates of the `fit_on` rows with its key, which stand in source order.
+
+    A key that was never seen gets the aggregates of no rows: a count of 0, a mean of null.
+
+    by: the key. Several columns make one key together.
+    aggregations: given as to polars' `agg`, such as `rows=pl.len()` or `pl.col("n").mean()`.
+    """
+
+    by: Input
+    aggregations: Columns
+
+    def __init__(self, by: Input, *aggregations: pl.Expr, **named: pl.Expr) -> None:
+        with pointing_at(self.site):
+            if not (aggregations or named):
+                raise FeaturekitError("fk.Aggregate needs an aggregation, such as rows=pl.len().")
+            object.__setattr__(self, "by", by)
+            object.__setattr__(self, "aggregations", Columns(*aggregations, **named))
+
+    def inputs(self) -> Mapping[str, Input]:
+        return {"by": self.by, **self.aggregations.inputs()}
+
+    def parameters(self) -> Mapping[str, Any]:
+        return self.aggregations.parameters()
+
+    def fit(self, rows: Rows) -> State:
+        keys, group = groups.numbered(rows.table("by"))
+        read = [rows[place].alias(name) for place, name in self.aggregations.inputs().items()]
+        frame = pl.DataFrame([group.alias(_GROUP), *read])
+        expressions = self.aggregations.expressions
+        for expression in expressions:
+            if not expression.meta.is_scalar(schema=frame.schema):
+                raise FeaturekitError(
+                    f"{expression} must give one value for each group, as .mean() or .first() do. "
+                    "For a row's place among its copies, use fk.Copies."
+                )
+        grouped = frame.lazy().group_by(_GROUP, maintain_order=True).agg(expressions)
+        known = grouped.drop(_GROUP).collect(engine="in-memory")
+        unknown = frame.clear().select(expressions)
+        return {"keys": keys, "values": pl.concat([known, unknown], how="vertical_relaxed")}
+
+    def transform(self, rows: Rows, state: State) -> pl.DataFrame:
+        values: pl.DataFrame = state["values"]
+        return values[groups.places(rows.table("by"), state["keys"])]

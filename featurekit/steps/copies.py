@@ -1,0 +1,57 @@
+"""Copies: how often a value occurs, and where a row stands among its copies."""
+
+import numpy as np
+import polars as pl
+
+from featurekit.errors import FeaturekitError
+from featurekit.steps import groups
+from featurekit.steps.rows import Rows
+from featurekit.steps.step import Input, State, Step
+
+
+class Copies(Step):
+    """`copies` (the row included), `earlier`, `later`, `is_first` and `is_last`.
+
+    Copies are sought among the `fit_on` rows. Any other row counts as one more, and comes last
+    unless `order` places it. If it has the key and the order of a fitted row, it is that row.
+
+    by: what copies have in common. Several columns make one key together.
+    order: a column that says which comes first. The default is source order, split by split.
+    """
+
+    by: Input
+    order: "Input | None" = None
+
+    def fit(self, rows: Rows) -> State:
+        keys, group = groups.numbered(rows.table("by"))
+        order = pl.int_range(len(rows), eager=True) if self.order is None else _order(rows)
+        steps = order.unique().sort()
+        # One sorted number for each row, so that a binary search counts those before and after.
+        codes = group.cast(pl.Int64) * len(steps) + steps.search_sorted(order)
+        return {"keys": keys, "orders": steps, "codes": codes.sort().to_numpy()}
+
+    def transform(self, rows: Rows, state: State) -> pl.DataFrame:
+        steps, codes = state["orders"], state["codes"]
+        group = groups.places(rows.table("by"), state["keys"]).cast(pl.Int64).to_numpy()
+        if self.order is not None:
+            order = _order(rows)
+        elif rows.positions is not None:
+            order = pl.Series(rows.positions)
+        else:
+            order = pl.Series(np.full(len(rows), len(steps)))
+        low, high = (steps.search_sorted(order, side).to_numpy() for side in ("left", "right"))
+        first, own, after, end = (
+            np.searchsorted(codes, group * len(steps) + step) for step in (0, low, high, len(steps))
+        )
+        earlier, later = own - first, end - after
+        copies = earlier + np.maximum(after - own, 1) + later
+        return pl.DataFrame({"copies": copies, "earlier": earlier, "later": later}).with_columns(
+            is_first=pl.col("earlier") == 0, is_last=pl.col("later") == 0
+        )
+
+
+def _order(rows: Rows) -> pl.Series:
+    order = rows["order"]
+    if order.has_nulls():
+        raise FeaturekitError(f"order= must place every row, but {order.null_count():,} are null.")
+    return order

@@ -1,0 +1,46 @@
+"""NaiveBayes: each term weighted by how much more often one class uses it."""
+
+from typing import Any
+
+import numpy as np
+
+from featurekit.errors import FeaturekitError
+from featurekit.steps.outcomes import is_quantity, outcomes
+from featurekit.steps.rows import Rows
+from featurekit.steps.step import Input, State, Step
+from featurekit.values import Matrix
+
+
+class NaiveBayes(Step):
+    """Multiplies each column by log((p / sum(p)) / (q / sum(q))), for a linear model to read.
+
+    p is `smoothing` plus the rows of the class that have the term, and q the same for all other
+    rows. With more than two classes, or several targets, a term takes its largest ratio.
+    """
+
+    features: Input
+    smoothing: float = 1.0
+
+    supervised = True
+
+    def __post_init__(self) -> None:
+        if not self.smoothing > 0:
+            raise FeaturekitError(f"smoothing must be above 0, not {self.smoothing}.", self.site)
+
+    def fit(self, rows: Rows) -> State:
+        if any(is_quantity(c) and c.dtype.is_float() for c in rows.classes.values()):
+            raise FeaturekitError("fk.NaiveBayes needs classes, but the target holds amounts.")
+        present: Any = rows.matrix("features").T.astype(np.float64)
+        present.data = (present.data > 0).astype(np.float64)
+        everywhere = present @ np.ones(len(rows))
+        ratios = np.full(len(everywhere), -np.inf)
+        for members in outcomes(rows, regression=False):
+            inside = present @ members.to_numpy()
+            p, q = inside + self.smoothing, everywhere - inside + self.smoothing
+            ratios = np.maximum(ratios, np.log(p / p.sum()) - np.log(q / q.sum()))
+        return {"ratios": ratios.astype(np.float32)}
+
+    def transform(self, rows: Rows, state: State) -> Matrix:
+        weighted = rows.matrix("features").copy()
+        weighted.data *= state["ratios"][weighted.indices]
+        return weighted

@@ -1,0 +1,38 @@
+"""NeighborDifferences: how a row differs from its nearest other rows."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from featurekit.steps.neighbors import OfNeighbors, neighbor_means
+from featurekit.steps.rows import Rows
+from featurekit.steps.step import Input, State
+from featurekit.values import as_array
+
+
+class NeighborDifferences(OfNeighbors):
+    """For each column and rank k: the row's value, less the mean of its k nearest.
+
+    The mean is weighted by squared similarity. Without a neighbour that has a value, it is null.
+
+    columns: any numbers, out-of-fold scores included.
+    ranks: the default is those of `neighbors`.
+    """
+
+    columns: Input
+    ranks: Sequence[int] | None = None
+
+    def __post_init__(self) -> None:
+        self.check(self.ranks)
+
+    def fit(self, rows: Rows) -> State:
+        return {"values": np.ascontiguousarray(as_array(rows.inputs["columns"]).T)}
+
+    def transform(self, rows: Rows, state: State) -> pl.DataFrame:
+        found, differences = self.found(rows), {}
+        for own, values in zip(rows.table("columns"), state["values"], strict=True):
+            means = neighbor_means(values, *found)
+            for k in self.ranks or self.neighbors.ranks:
+                differences[f"{own.name}_over_{k}"] = own.cast(pl.Float32) - means[:, k - 1]
+        return pl.DataFrame(differences).cast(pl.Float32).fill_nan(None)

@@ -1,0 +1,130 @@
+"""Neighbors: how near a row's nearest other rows are."""
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from featurekit.errors import FeaturekitError, Site
+from featurekit.steps.rows import Rows
+from featurekit.steps.step import Input, State, Step
+from featurekit.values import Matrix, kind_of
+
+_MOST_NEIGHBORS = 1000
+
+
+class Neighbors(Step):
+    """Cosine similarity to the k-th nearest other row of the `fit_on` splits, for each rank k.
+
+    It is 0 where fewer than k rows share a term. A copy is another row, with similarity 1.
+
+    vectors: a sparse matrix, such as an `fk.Tfidf`.
+    effort: how many rows a search may visit, by way of its rarest terms. This keeps the time
+        linear in the rows. None is exact, and quadratic.
+    """
+
+    vectors: Input
+    ranks: Sequence[int] = (1, 2, 5, 10)
+    effort: int | None = 5000
+
+    def __post_init__(self) -> None:
+        _check_ranks(self.ranks, _MOST_NEIGHBORS, self.site)
+        if self.effort is not None and self.effort < 1:
+            raise FeaturekitError(f"effort must be 1 or more, not {self.effort}.", self.site)
+        _ = self.search  # Made now, its errors point at the recipe's line.
+
+    @cached_property
+    def search(self) -> "Search":
+        """One search serves this step and all that are given it."""
+        return Search(self.vectors, max(self.ranks), self.effort)
+
+    def inputs(self) -> Mapping[str, Input]:
+        return {"vectors": self.search}
+
+    def transform(self, rows: Rows, state: State) -> pl.DataFrame:
+        similarity = rows.table("vectors")["similarity"]
+        return pl.DataFrame({f"similarity_{k}": similarity.arr.get(k - 1) for k in self.ranks})
+
+
+class Search(Step):
+    """Each row's own `position` among the fitted rows, its `nearest` ones, and their `similarity`.
+
+    -1 stands for no row.
+    """
+
+    vectors: Input
+    count: int
+    effort: int | None
+
+    def fit(self, rows: Rows) -> State:
+        from featurekit.neighbors.index import unit_rows
+
+        return {"vectors": unit_rows(_vectors(rows))}
+
+    def prepare(self, state: State) -> Any:
+        from featurekit.neighbors.index import Index
+
+        return Index(state["vectors"], self.effort)
+
+    def transform(self, rows: Rows, index: Any) -> pl.DataFrame:
+        own = np.full(len(rows), -1) if rows.positions is None else rows.positions
+        nearest, similarity = index.search(_vectors(rows), self.count, own)
+        return pl.DataFrame({"position": own, "nearest": nearest, "similarity": similarity})
+
+
+class OfNeighbors(Step):
+    """What the steps that read an `fk.Neighbors` share."""
+
+    neighbors: Neighbors
+
+    def inputs(self) -> Mapping[str, Input]:
+        return {"neighbors": self.neighbors.search, **super().inputs()}
+
+    def check(self, ranks: Sequence[int] | None) -> None:
+        if not isinstance(self.neighbors, Neighbors):
+            raise FeaturekitError(
+                f"fk.{type(self).__name__} takes an fk.Neighbors itself, not {self.neighbors!r}. "
+                'Write near = fk.Neighbors("chars") above the recipe, and pass near.',
+                self.site,
+            )
+        if ranks is not None:
+            _check_ranks(ranks, max(self.neighbors.ranks), self.site)
+
+    def found(self, rows: Rows) -> tuple[NDArray[np.int32], NDArray[np.float32]]:
+        table = rows.table("neighbors")
+        return table["nearest"].to_numpy(), table["similarity"].to_numpy()
+
+
+def neighbor_means(
+    values: NDArray[Any], nearest: NDArray[np.int32], similarity: NDArray[np.float32]
+) -> NDArray[np.float64]:
+    """Column k - 1 is the mean value of the k nearest, weighted by their squared similarity.
+
+    NaN values are left out, and the mean of none is NaN.
+    """
+    theirs = values[nearest]
+    known = (nearest >= 0) & ~np.isnan(theirs)
+    weights = np.where(known, similarity.astype(np.float64) ** 2, 0)
+    with np.errstate(invalid="ignore"):
+        return np.asarray(np.cumsum(np.where(known, theirs, 0) * weights, 1) / weights.cumsum(1))
+
+
+def _vectors(rows: Rows) -> Matrix:
+    if all(kind_of(value) != "sparse" for _, value in rows.inputs["vectors"]):
+        raise FeaturekitError(
+            "fk.Neighbors compares the rows of a sparse matrix, but got a column or a dense table. "
+            'Give it terms, as in fk.Neighbors(fk.Tfidf("text")).'
+        )
+    vectors = rows.matrix("vectors")
+    if not np.isfinite(vectors.data).all():
+        raise FeaturekitError("fk.Neighbors cannot compare null or infinite values. Fill them in.")
+    return vectors
+
+
+def _check_ranks(ranks: object, most: int, site: Site) -> None:
+    listed = list(ranks) if isinstance(ranks, Sequence) else []
+    if not (listed and all(isinstance(k, int) and 1 <= k <= most for k in listed)):
+        raise FeaturekitError(f"ranks must list numbers from 1 to {most}, not {ranks!r}.", site)

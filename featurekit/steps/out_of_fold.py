@@ -1,0 +1,125 @@
+"""OutOfFold: an estimator's predictions, each made without the labels of its row's fold."""
+
+from collections.abc import Sequence
+from typing import Any, Literal
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from featurekit.errors import FeaturekitError, pointing_at
+from featurekit.estimators import fitting, storing
+from featurekit.steps.estimator_inputs import estimator_inputs
+from featurekit.steps.rows import Rows
+from featurekit.steps.step import Input, State, Step
+from featurekit.text.column import check_choice
+
+_METHODS = ("predict_proba", "decision_function", "predict")
+
+
+class OutOfFold(Step):
+    """One column for two classes or a number, else one for each class or each target.
+
+    Rows outside the training split are predicted by the estimator fitted on all of it.
+
+    estimator: anything with scikit-learn's methods. Several targets get a copy each, unless it
+        takes them all at once.
+    method: the default is the first that it has of predict_proba, decision_function and predict.
+    seed: stands in for each `random_state` that is None.
+    trusted: more classes and functions that the fitted estimator may hold.
+    """
+
+    features: Input
+    estimator: Any
+    method: Literal["predict_proba", "decision_function", "predict"] | None = None
+    seed: int = 0
+    trusted: Sequence[Any] = ()
+
+    supervised = True
+
+    def __post_init__(self) -> None:
+        with pointing_at(self.site):
+            if self.method is not None:
+                check_choice(self.method, _METHODS, "method")
+            fitting.check_estimator(self.estimator, *([self.method] if self.method else _METHODS))
+
+    def fit(self, rows: Rows) -> State:
+        inputs, target = estimator_inputs(rows), rows.target
+        tags = fitting.tags_of(self.estimator)
+        at_once = target.ndim == 1 or (
+            tags.target_tags.multi_output
+            or (tags.classifier_tags and tags.classifier_tags.multi_label)
+        )
+        models = [self._fitted(inputs, labels) for labels in ([target] if at_once else target.T)]
+        if self._method == "predict" and target.dtype == object:
+            raise FeaturekitError(
+                'a feature holds numbers, but "predict" would give the names of classes. '
+                "Use an estimator with predict_proba or decision_function."
+            )
+        classes = {
+            name: [] if self._method == "predict" else values.to_list()
+            for name, values in rows.classes.items()
+        }
+        return {"estimators": storing.dumped(models, self._declared), "classes": classes}
+
+    def prepare(self, state: State) -> tuple[list[Any], dict[str, list[Any]]]:
+        return storing.loaded(state["estimators"], self._declared), state["classes"]
+
+    def transform(
+        self, rows: Rows, state: tuple[list[Any], dict[str, list[Any]]]
+    ) -> pl.Series | pl.DataFrame:
+        models, classes = state
+        names = [
+            f"{target}={label}" if len(labels) > 2 else target
+            for target, labels in classes.items()
+            for label in (labels if len(labels) > 2 else [None])
+        ]
+        scores = np.empty((0, len(names)))
+        if len(rows):
+            answers = self._answers(models, estimator_inputs(rows), len(classes))
+            scores = np.column_stack(
+                [self._by_class(*a, c) for a, c in zip(answers, classes.values(), strict=True)]
+            )
+        table = pl.from_numpy(scores.astype(np.float32), names, orient="row")
+        return table.to_series() if table.width == 1 else table
+
+    @property
+    def _method(self) -> str:
+        return self.method or next(name for name in _METHODS if hasattr(self.estimator, name))
+
+    @property
+    def _declared(self) -> list[Any]:
+        return [self.estimator, *self.trusted]
+
+    def _fitted(self, inputs: Any, labels: NDArray[Any]) -> Any:
+        from sklearn.dummy import DummyClassifier
+
+        # A rare label's only rows may be hidden, and most classifiers refuse a single class.
+        certain = self._method == "predict_proba" and (labels == labels[0]).all()
+        estimator = DummyClassifier() if certain else self.estimator
+        return fitting.fitted(estimator, inputs, labels, self.seed)
+
+    def _answers(self, models: list[Any], inputs: Any, targets: int) -> list[tuple[Any, Any]]:
+        """For each target: the scores, and the classes that their columns stand for."""
+        with fitting.one_thread():
+            answers: list[tuple[Any, Any]] = [
+                (getattr(model, self._method)(inputs), getattr(model, "classes_", None))
+                for model in models
+            ]
+        if len(answers) == targets:
+            return answers
+        ((scores, seen),) = answers
+        if isinstance(scores, list):
+            return list(zip(scores, seen, strict=True))
+        return [(column, None) for column in scores.T]
+
+    def _by_class(self, scores: NDArray[Any], seen: Any, classes: list[Any]) -> NDArray[Any]:
+        """A class that the fit never saw has probability 0, and no decision value."""
+        if not classes or (scores.ndim == 1 and len(classes) <= 2):
+            return scores
+        if scores.ndim == 1:
+            scores = np.column_stack([-scores, scores])
+        absent = 0.0 if self._method == "predict_proba" else np.nan
+        aligned = np.full((len(scores), len(classes)), absent)
+        aligned[:, [classes.index(label) for label in (classes if seen is None else seen)]] = scores
+        return aligned if len(classes) > 2 else aligned[:, -1]

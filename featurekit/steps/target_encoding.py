@@ -1,0 +1,46 @@
+"""TargetEncoding: the mean label of the rows that share a key."""
+
+import numpy as np
+import polars as pl
+
+from featurekit.errors import FeaturekitError
+from featurekit.steps import groups
+from featurekit.steps.outcomes import outcomes
+from featurekit.steps.rows import Rows
+from featurekit.steps.step import Input, State, Step
+
+
+class TargetEncoding(Step):
+    """(sum of the key's labels + smoothing × overall mean) / (its rows + smoothing).
+
+    One column for two classes or a number, else one for each class or each target. A key that
+    was never seen gets the overall mean.
+
+    by: the key. Several columns make one key together.
+    regression: whether the target is an amount. The default is yes for fractions, and for more
+        than 100 different numbers.
+    """
+
+    by: Input
+    smoothing: float = 10.0
+    regression: bool | None = None
+
+    supervised = True
+
+    def __post_init__(self) -> None:
+        if not self.smoothing >= 0:
+            raise FeaturekitError(f"smoothing must be 0 or more, not {self.smoothing}.", self.site)
+
+    def fit(self, rows: Rows) -> State:
+        keys, group = groups.numbered(rows.table("by"))
+        sizes = np.bincount(group)
+        means = {}
+        for outcome in outcomes(rows, self.regression):
+            overall = outcome.to_numpy().mean()
+            sums = np.bincount(group, outcome.to_numpy()) + self.smoothing * overall
+            means[outcome.name] = np.append(sums / (sizes + self.smoothing), overall)
+        return {"keys": keys, "means": pl.DataFrame(means).cast(pl.Float32)}
+
+    def transform(self, rows: Rows, state: State) -> pl.Series | pl.DataFrame:
+        means: pl.DataFrame = state["means"][groups.places(rows.table("by"), state["keys"])]
+        return means.to_series() if means.width == 1 else means
