@@ -1,6 +1,5 @@
 """One spelling for each character, and spaces where they belong."""
 
-import re
 import unicodedata
 from functools import partial
 
@@ -8,14 +7,7 @@ import numpy as np
 import polars as pl
 
 from featurekit.errors import FeaturekitError
-from featurekit.text.batches import (
-    each_match,
-    each_text,
-    edit_chosen,
-    edit_matching,
-    edited,
-    rewritten,
-)
+from featurekit.text.batches import each_match, edit_matching, edited, rewritten
 from featurekit.text.column import Text, strings
 
 # Not the joiners U+200C and U+200D: Persian, Indic scripts and emoji are spelled with them.
@@ -89,16 +81,22 @@ def squeeze_repeats(text: Text, keep: int = 3) -> pl.Expr:
 
 
 def _squeeze_repeats(texts: pl.Series, keep: int) -> pl.Series:
-    # polars has no back-references, so numpy finds the few rows that need Python's.
+    # polars has no back-references, so numpy compares each character with the next `keep`.
+    # Rows are joined by a digit, which is never surplus.
     filled = texts.fill_null("")
     codes = np.frombuffer(filled.str.join("0").item().encode("utf-32-le"), np.uint32)
     same = codes[1:] == codes[:-1]
-    starts = np.flatnonzero(same[: max(len(same) - keep + 1, 0)])
+    surplus = np.flatnonzero(same[: max(len(same) - keep + 1, 0)])
     for step in range(1, keep):
-        starts = starts[same[starts + step]]
-    starts = starts[(codes[starts] < ord("0")) | (codes[starts] > ord("9"))]
-    ends = np.cumsum(filled.str.len_chars().to_numpy() + 1, dtype=np.int64)
-    chosen = np.zeros(len(texts), bool)
-    chosen[np.searchsorted(ends, starts, side="right")] = True
-    squeeze = partial(re.compile(rf"(\D)\1{{{keep},}}").sub, r"\1" * keep)
-    return edit_chosen(texts, partial(each_text, function=squeeze), pl.Series(chosen))
+        surplus = surplus[same[surplus + step]]
+    digits = [code for code in np.unique(codes[surplus]).tolist() if chr(code).isdecimal()]
+    surplus = surplus[~np.isin(codes[surplus], digits)]
+    if not len(surplus):
+        return texts
+    bounds = np.cumsum(np.append(0, filled.str.len_chars().to_numpy() + 1))
+    lost = np.searchsorted(surplus, bounds)
+    rows, bounds, kept = np.flatnonzero(np.diff(lost)), bounds - lost, np.delete(codes, surplus)
+    squeezed = [
+        kept[bounds[row] : bounds[row + 1] - 1].tobytes().decode("utf-32-le") for row in rows
+    ]
+    return texts.clone().scatter(rows, pl.Series(squeezed))

@@ -12,7 +12,7 @@ from featurekit.text.column import Text
 
 _HINT = r"\[(?i:math)\]|\\[(\[]|\\begin\{|\$[^$]+\$"
 _DELIMITER = re.compile(
-    r"\[[/\\]?(?i:math)\]|\\(?:begin|end)\{[a-zA-Z]+\*?\}|\\[()\[\]\\$]|\$+",
+    r"\[[/\\]?(?i:math)\]|\\(?:begin|end)\{[a-zA-Z]+\*?\}|\\[()\[\]\\$]|\$\$*",
 )
 _OPENERS = {"[/math]": "[math]", r"[\math]": "[math]", r"\)": r"\(", r"\]": r"\["}
 _TEX = re.compile(r"\\[a-zA-Z]{2}|[\^_]\{|\w\^\w")

@@ -4,7 +4,7 @@ from functools import partial
 
 import polars as pl
 
-from featurekit.text.batches import FOUND, MARKS, edited
+from featurekit.text.batches import FOUND, MARKS, edited, rewritten
 from featurekit.text.characters import EMOJI
 from featurekit.text.column import Text
 
@@ -49,13 +49,11 @@ def mask_numbers(text: Text, token: str = "NUMBER") -> pl.Expr:
 
 def mask_digits(text: Text) -> pl.Expr:
     """Write runs of digits as word2vec's vocabulary does: `##` to `#####`. One digit stays."""
-    return edited(text, _hashes, where=r"\d\d")
+    return rewritten(text, r"\d{2,}", _hashes)
 
 
-def _hashes(texts: pl.Series) -> pl.Series:
-    for length in (5, 4, 3, 2):
-        texts = texts.str.replace_all(rf"\d{{{length},}}", "#" * length)
-    return texts
+def _hashes(digits: str) -> str:
+    return "#" * min(len(digits), 5)
 
 
 def _masked(text: Text, pattern: str, token: str, hint: str) -> pl.Expr:

@@ -1,5 +1,6 @@
 """Change or drop words, in texts or in lists of tokens. Python sees each distinct word once."""
 
+import re
 from collections.abc import Callable, Iterable
 from functools import cache, lru_cache, partial
 from pathlib import Path
@@ -32,6 +33,7 @@ _CODES = {
     "swedish": "sv",
 }
 _NAMES = {code: name for name, code in _CODES.items()}
+_FOREIGN_TO_RUSSIAN = re.compile("[a-z'^`]")
 _STOP_WORDS = Path(__file__).with_name("stop_words.txt")
 
 
@@ -109,9 +111,11 @@ def _folded(word: str) -> str:
     return word.lower().replace("’", "'").replace("ё", "е")
 
 
-@lru_cache(maxsize=_REMEMBERED_WORDS)
 def _stem(language: str, algorithm: str, word: str) -> str:
-    return _stemmer(language, algorithm)(word) if len(word) <= _LONGEST_WORD else word.lower()
+    word = word.lower()
+    # nltk stems Russian by way of Latin letters, and would spell "John’s" in Cyrillic.
+    foreign = _FOREIGN_TO_RUSSIAN.search(word) if language == "russian" else None
+    return word if foreign or len(word) > _LONGEST_WORD else _stemmer(language, algorithm)(word)
 
 
 @cache
@@ -120,7 +124,7 @@ def _stemmer(language: str, algorithm: str) -> Callable[[str], str]:
 
     stemmers = {"porter": PorterStemmer, "lancaster": LancasterStemmer}
     stemmer = SnowballStemmer(language) if algorithm == "snowball" else stemmers[algorithm]()
-    return stemmer.stem  # type: ignore[no-any-return]
+    return lru_cache(maxsize=_REMEMBERED_WORDS)(stemmer.stem)
 
 
 @lru_cache(maxsize=_REMEMBERED_WORDS)

@@ -21,9 +21,13 @@ def on_tokens(function):
 )
 def test_stems_equal_those_of_nltk(run, options, oracle):
     words = ["Running", "generously", "ponies", "красивые", "Книгами"]
-    stems = [oracle.stem(word) for word in words]
+    stems = [oracle.stem(word.lower()) for word in words]
     assert run(text.stem, ", ".join(words), **options) == ", ".join(stems)
     assert run(on_tokens(text.stem), " ".join(words), **options) == stems
+
+
+def test_russian_stems_leave_latin_letters_latin(run):
+    assert run(text.stem, "John’s Škoda книги", "russian") == "john’s škoda книг"
 
 
 def test_lemmas(run):
