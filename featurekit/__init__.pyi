@@ -8,6 +8,8 @@ from .modelling.batches import Batches as Batches
 from .recipe import Recipe as Recipe
 from .settings import data_folder as data_folder
 from .settings import param as param
+from .sharing.pull import pull as pull
+from .sharing.push import push as push
 from .sources.source import read as read
 from .split import Split as Split
 from .steps.aggregate import Aggregate as Aggregate

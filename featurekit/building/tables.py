@@ -63,7 +63,7 @@ def stored_tables(plan: Plan, jobs: Jobs, files: InputFiles) -> Tables:
             for place, split in enumerate(splits)
             for column in read.tables[split]
         }
-        return Entry(key, dict(sorted(values.items())), read.notes)
+        return Entry(key, dict(sorted(values.items())), read.notes, is_sources=True)
 
     entry = jobs.obtain(key, SOURCES, "reading", compute)
     columns: dict[str, dict[str, Stored]] = {split: {} for split in splits}

@@ -65,6 +65,10 @@ def parser() -> argparse.ArgumentParser:
     command("unpin", "upkeep:unpin", "Let gc remove a build again.").add_argument(
         "build", help=a_build
     )
+    for name, purpose in (("push", "Copy a build to"), ("pull", "Copy a build from")):
+        sharing = command(name, f"sharing:{name}", f"{purpose} a shared cache.")
+        sharing.add_argument("build", help=a_build)
+        sharing.add_argument("url", help="a folder, s3://bucket/folder or gs://bucket/folder")
     gc = command("gc", "upkeep:gc", "Free space. Pinned and latest builds stay.")
     gc.add_argument("--max-size", metavar="SIZE", type=_size, help="such as 500MB or 20GB")
     gc.add_argument("--older-than", metavar="AGE", type=_age, help="such as 12h, 30d or 8w")

@@ -40,6 +40,8 @@ class Entry(Struct, frozen=True):
     notes: list[str] = []
     blocks: list[Digest] = []
     """A key for each block of rows, by which a longer split reuses the blocks that it shares."""
+    is_sources: bool = False
+    """Whether it is the copy of the source columns, which stays on this machine."""
 
 
 class Parameter(Struct, frozen=True):
@@ -144,13 +146,16 @@ def encode(record: Struct) -> bytes:
 
 
 def read(path: Path, kind: type[Record]) -> Record:
+    cure = "Run `featurekit build` on its recipe again."
+    return decode(path.read_bytes(), kind, shown_path(path), cure)
+
+
+def decode(content: bytes, kind: type[Record], place: str, cure: str) -> Record:
     try:
-        sealed = msgspec.json.decode(path.read_bytes(), type=_Sealed)
+        sealed = msgspec.json.decode(content, type=_Sealed)
         if sealed.checksum == digest(sealed.record):
             return msgspec.convert(sealed.record, kind)
         fault = "its checksum does not match"
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
         fault = str(error)
-    raise DamagedError(
-        f"{shown_path(path)} is damaged ({fault}). Run `featurekit build` on its recipe again."
-    )
+    raise DamagedError(f"{place} is damaged ({fault}). {cure}")

@@ -8,13 +8,14 @@ that it names. Three locks, all freed by the system when their holder dies, keep
 - the gate is held to claim or publish, and by `gc` for the whole of its sweep.
 """
 
+import errno
 import json
 import os
 import shutil
 import time
 import uuid
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +28,10 @@ from featurekit.store.digests import file_digest
 from featurekit.store.records import DamagedError, Entry, Latest, Manifest, Stored
 from featurekit.store.stamps import SMALL_FILE, stamp
 from featurekit.store.store import FOLDERS, FORMAT, MARKER, Store
+
+
+class ReadOnlyError(FeaturekitError):
+    """This user may not write to the store."""
 
 
 def gate(store: Store) -> BaseFileLock:
@@ -53,7 +58,15 @@ def claims(work: Path) -> list[str]:
 def remove_abandoned(store: Store) -> None:
     for work, alive in running(store).items():
         if not alive:
-            shutil.rmtree(work, ignore_errors=True)
+            _discard(work)
+
+
+def _discard(work: Path) -> None:
+    """The claims go last: they mark the folder as the store's, should this be cut short."""
+    with suppress(OSError):
+        for path in sorted(work.iterdir(), key=lambda path: path.name == "claims"):
+            shutil.rmtree(path) if path.is_dir() and not path.is_symlink() else path.unlink()
+        work.rmdir()
 
 
 @contextmanager
@@ -61,32 +74,48 @@ def writing(store: Store) -> Iterator["Session"]:
     """Open a session, creating the store if need be. Whatever it leaves half-written is removed."""
     work = store.path("work", uuid.uuid4().hex)
     lease = FileLock(work / "lease.lock")
-    try:
-        for folder in FOLDERS:
-            (store.root / folder).mkdir(parents=True, exist_ok=True)
-        with gate(store):
-            remove_abandoned(store)
-            work.mkdir()
-            lease.acquire()
-            session = Session(store, work)
-        yield session
-    except OSError as error:
-        raise FeaturekitError(
-            f"cannot write to the cache {store}: {error.strerror or error}. Finished features are "
-            "kept. Free some space (see `featurekit gc`), or choose another cache."
-        ) from error
-    finally:
-        if lease.is_locked:
+    with _explaining(store):
+        try:
+            for folder in FOLDERS:
+                (store.root / folder).mkdir(parents=True, exist_ok=True)
             with gate(store):
-                lease.release()
-                shutil.rmtree(work, ignore_errors=True)
+                remove_abandoned(store)
+                work.mkdir()
+                (work / "claims").touch()
+                lease.acquire()
+            yield Session(store, work)
+        finally:
+            if lease.is_locked:
+                with gate(store):
+                    lease.release()
+                    _discard(work)
+
+
+@contextmanager
+def _explaining(store: Store) -> Iterator[None]:
+    """Blame the cache for the failures that are its own, and for no others."""
+    try:
+        yield
+    except OSError as error:
+        cannot = f"cannot write to the cache {store}: {error.strerror}."
+        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise FeaturekitError(
+                f"{cannot} Finished features are kept. Free some space (see `featurekit gc`), or "
+                "choose another cache."
+            ) from error
+        path = Path(str(error.filename))
+        if error.errno in (errno.EACCES, errno.EPERM, errno.EROFS) and (
+            path.is_relative_to(store.root) or store.root.is_relative_to(path)
+        ):
+            advice = "Choose another with --cache, or ask its owner for leave to write."
+            raise ReadOnlyError(f"{cannot} {advice}") from error
+        raise
 
 
 class Session:
     def __init__(self, store: Store, work: Path) -> None:
         self.store, self._work = store, work
         self._gate = gate(store)
-        (work / "claims").touch()
         if not store.exists():
             self._put(store.root / MARKER, json.dumps({"format": FORMAT}).encode())
 
@@ -174,9 +203,4 @@ class Session:
 
 
 def is_sound(store: Store, entry: Entry) -> bool:
-    try:
-        for stored in entry.values.values():
-            store.open(stored, "")
-    except DamagedError:
-        return False
-    return True
+    return all(map(store.holds, entry.values.values()))

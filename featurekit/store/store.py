@@ -41,7 +41,7 @@ class Store:
         if self.root.exists() and not self.root.is_dir():
             raise FeaturekitError(f"the cache must be a folder, but {self} is a file.")
         if self.exists():
-            self._check_format()
+            check_format((self.root / MARKER).read_bytes(), f"the cache {self}")
         for folder in FOLDERS:
             if (self.root / folder).is_symlink():
                 raise FeaturekitError(
@@ -75,6 +75,14 @@ class Store:
         _open_handles[identity] = handle
         return handle
 
+    def holds(self, stored: Stored) -> bool:
+        """Whether the file is there and sound."""
+        try:
+            self.open(stored, "")
+        except DamagedError:
+            return False
+        return True
+
     def entry(self, key: str) -> Entry | None:
         """The entry's record, if it is there and sound. Its files are checked as they open."""
         try:
@@ -96,6 +104,17 @@ class Store:
                 " Run `featurekit build` on its recipe, or name the cache that holds it."
             ) from None
 
+    def latest_builds(self) -> set[str]:
+        """Where the record of the latest is damaged, any build of that name may be it."""
+        found = set()
+        for path in self.listed("latest"):
+            try:
+                found.add(f"{path.stem}@{self.latest(path.stem).id}")
+            except DamagedError:
+                builds = (build.stem for build in self.listed("builds"))
+                found.update(build for build in builds if build.startswith(f"{path.stem}@"))
+        return found
+
     def manifest(self, reference: str) -> Manifest:
         """The build called `name` (its latest) or `name@id`; the start of an id is enough."""
         name, exact, wanted = reference.partition("@")
@@ -112,18 +131,17 @@ class Store:
             raise DamagedError(f"{shown_path(found[0])} holds another build. Build it again.")
         return manifest
 
-    def _check_format(self) -> None:
-        try:
-            version = int(json.loads((self.root / MARKER).read_bytes())["format"])
-        except (ValueError, KeyError, TypeError):
-            raise DamagedError(
-                f"{shown_path(self.root / MARKER)} is damaged. Delete it and build again."
-            ) from None
-        if version > FORMAT:
-            raise FeaturekitError(
-                f"the cache {self} has format {version}, which is newer than the format {FORMAT} "
-                "that this featurekit reads. Upgrade featurekit, or use another cache."
-            )
+
+def check_format(marker: bytes, cache: str) -> None:
+    try:
+        version = int(json.loads(marker)["format"])
+    except (ValueError, KeyError, TypeError):
+        raise DamagedError(f"{MARKER} of {cache} is damaged. Delete it and build again.") from None
+    if version > FORMAT:
+        raise FeaturekitError(
+            f"{cache} has format {version}, which is newer than the format {FORMAT} "
+            "that this featurekit reads. Upgrade featurekit, or use another cache."
+        )
 
 
 def nearest_cache() -> Path:

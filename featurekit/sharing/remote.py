@@ -1,0 +1,101 @@
+"""The files of a shared cache. Each appears whole or not at all."""
+
+import json
+import os
+import re
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from featurekit.errors import FeaturekitError, quoted
+from featurekit.store.store import FOLDERS, FORMAT, MARKER, check_format
+
+_CREDENTIALS = re.compile(r"(?<=://)[^/\s]*@|(?<=[?&])[^\s=&?]+=[^\s\"']*")
+_ATOMIC_UPLOADS = {"s3", "gs", "gcs", "abfs"}
+
+
+class Remote:
+    def __init__(self, url: str | os.PathLike[str]) -> None:
+        from fsspec.core import url_to_fs
+
+        self._url = os.fspath(url)
+        with self._reaching():
+            self._files, root = url_to_fs(self._url, use_listings_cache=False)
+        self._root = root.rstrip("/")
+        self.exists = self._check_format()
+
+    def __str__(self) -> str:
+        return _CREDENTIALS.sub("…", self._url)
+
+    def create(self, scratch: Path) -> None:
+        with self._reaching():
+            for folder in (
+                ()
+                if self._uploads_atomically
+                else ("work", "objects", "entries", "builds", "latest")
+            ):
+                self._files.makedirs(f"{self._root}/{folder}", exist_ok=True)
+        if not self.exists:
+            scratch.write_text(json.dumps({"format": FORMAT}))
+            self.upload(scratch, MARKER)
+
+    def sizes(self, folder: str) -> dict[str, int]:
+        """The size of each file that a store would keep in `folder`."""
+        with self._reaching():
+            try:
+                listed = self._files.ls(f"{self._root}/{folder}", detail=True)
+            except FileNotFoundError:
+                return {}
+        sizes = {item["name"].rpartition("/")[2]: item["size"] for item in listed}
+        return {name: size for name, size in sizes.items() if re.fullmatch(FOLDERS[folder], name)}
+
+    def read(self, name: str) -> bytes | None:
+        with self._reaching():
+            try:
+                return bytes(self._files.cat_file(f"{self._root}/{name}"))
+            except FileNotFoundError:
+                return None
+
+    def download(self, name: str, path: Path, **options: Any) -> bool:
+        """False if there is no such file."""
+        with self._reaching():
+            try:
+                self._files.get_file(f"{self._root}/{name}", str(path), **options)
+            except FileNotFoundError:
+                return False
+        return True
+
+    def upload(self, path: Path, name: str, **options: Any) -> None:
+        target = f"{self._root}/{name}"
+        with self._reaching():
+            if self._uploads_atomically:
+                self._files.put_file(str(path), target, **options)
+            else:
+                draft = f"{self._root}/work/{uuid.uuid4().hex}.part"
+                self._files.put_file(str(path), draft, **options)
+                self._files.mv(draft, target)
+
+    @property
+    def _uploads_atomically(self) -> bool:
+        """A bucket shows an object only when it is whole, and renames it only by copying."""
+        return not _ATOMIC_UPLOADS.isdisjoint(self._files.protocol)
+
+    def _check_format(self) -> bool:
+        marker = self.read(MARKER)
+        if marker is not None:
+            check_format(marker, f"the shared cache {self}")
+        return marker is not None
+
+    @contextmanager
+    def _reaching(self) -> Iterator[None]:
+        # Each file system has errors of its own, and any of them may quote an address.
+        try:
+            yield
+        except Exception as error:
+            cause = _CREDENTIALS.sub("…", str(error) or type(error).__name__)
+            raise FeaturekitError(
+                f"cannot use the shared cache {quoted(self)}: {cause.rstrip('.')}. Files that "
+                "have travelled are kept, so the same command goes on from there."
+            ) from None
