@@ -23,7 +23,8 @@ class Site:
         """The innermost running line outside featurekit."""
         frame = inspect.currentframe()
         assert frame is not None
-        while frame.f_back and Path(frame.f_code.co_filename).is_relative_to(PACKAGE):
+        # By module, because the methods that `dataclass` writes for our classes have no file.
+        while frame.f_back and str(frame.f_globals.get("__name__")).startswith("featurekit."):
             frame = frame.f_back
         return cls(frame.f_code.co_filename, frame.f_lineno)
 
@@ -63,6 +64,15 @@ def pointing_at(site: Site, who: str | None = None) -> Iterator[None]:
             error.site = site
             error.message = f"{who}: {error.message}" if who else error.message
         raise
+
+
+def refuse_unknown(kind: type[object], named: Iterable[str], site: Site) -> None:
+    """Name the nearest parameter of a constructor, where Python would only reject the keyword."""
+    accepted = inspect.signature(kind.__init__).parameters
+    if all(parameter.kind is not parameter.VAR_KEYWORD for parameter in accepted.values()):
+        for name in (name for name in named if name not in accepted):
+            known = choices(name, list(accepted)[1:], "parameters")
+            raise FeaturekitError(f"{kind.__name__} has no parameter {quoted(name)}. {known}", site)
 
 
 def quoted(name: object) -> str:

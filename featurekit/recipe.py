@@ -4,13 +4,13 @@ import ast
 import linecache
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import polars as pl
 
-from featurekit.errors import FeaturekitError, Site, choices, pointing_at, quoted
+from featurekit.errors import FeaturekitError, Site, choices, pointing_at, quoted, refuse_unknown
 from featurekit.sources.source import as_source
 from featurekit.steps.folds import Folds
 from featurekit.steps.step import Step
@@ -30,6 +30,10 @@ class Recipe:
     name: what `fk.load` calls it. The default is the file's stem, or "notebook".
     """
 
+    def __new__(cls, *_: Any, **named: Any) -> Self:
+        refuse_unknown(cls, named, Site.of_caller())
+        return super().__new__(cls)
+
     def __init__(
         self,
         *,
@@ -47,9 +51,10 @@ class Recipe:
             self.splits = {k: as_source(v) for k, v in _by_name(splits, "splits").items()}
             self.features = _by_name(features, "features")
             self.id = id
-            self.target = _names(target)
+            self.target = _names(target, "target")
             self.train = "train" if "train" in splits else next(iter(splits))
-            self.fit_on = self._fitted_splits([self.train] if fit_on is None else _names(fit_on))
+            fitted = [self.train] if fit_on is None else _names(fit_on, "fit_on")
+            self.fit_on = self._fitted_splits(fitted)
             self.data = self.site.folder / Path(data).expanduser()
             self.folds = folds
             self.name = name
@@ -82,7 +87,9 @@ class Recipe:
         return [split for split in self.splits if split in wanted]
 
     def _check(self) -> None:
-        self._lines = _lines_of_keys(self.site)
+        self._lines = _lines_of_features(self.site, self.features)
+        if not isinstance(self.id, str | None):
+            raise FeaturekitError(f"id must be the name of one column, not {self.id!r}.")
         if self.id in self.target:
             raise FeaturekitError(f"{quoted(self.id)} cannot be both the id and the target.")
         if not (self.folds is None or isinstance(self.folds, Folds)):
@@ -110,13 +117,20 @@ def _by_name(items: Mapping[str, Any], what: str) -> dict[str, Any]:
     return dict(items)
 
 
-def _names(names: str | Iterable[str] | None) -> list[str]:
-    return [names] if isinstance(names, str) else list(names or [])
+def _names(given: object, what: str) -> list[str]:
+    if given is None:
+        return []
+    names = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    if not all(isinstance(name, str) for name in names):
+        raise FeaturekitError(f"{what} must be a name or a list of names, not {given!r}.")
+    return list(map(str, names))
 
 
 def _advice(definition: object) -> str:
     if isinstance(definition, str):
         return f"For a column as it is, write pl.col({quoted(definition)})."
+    if isinstance(definition, type) and issubclass(definition, Step):
+        return f"Call it, as in {definition.__name__}(...)."
     if isinstance(definition, list | tuple | dict):
         return "Wrap several expressions in fk.Columns."
     if hasattr(definition, "get_params"):
@@ -124,16 +138,22 @@ def _advice(definition: object) -> str:
     return "A step of your own is an instance of a class that derives from fk.Step."
 
 
-def _lines_of_keys(site: Site) -> dict[object, int]:
-    """Where each string stands as the key of a dict, up to the end of the call at `site`."""
+def _lines_of_features(site: Site, features: Collection[str]) -> dict[str, int]:
+    """Where each name stands as the key of a dict, up to the end of the call at `site`."""
     linecache.checkcache(site.file)
     try:
         nodes = list(ast.walk(ast.parse("".join(linecache.getlines(site.file)))))
     except (SyntaxError, ValueError):
         return {}
     ends = [n.end_lineno or 0 for n in nodes if isinstance(n, ast.Call) and n.lineno == site.line]
-    keys = [
-        k for n in nodes if isinstance(n, ast.Dict) for k in n.keys if isinstance(k, ast.Constant)
-    ]
-    keys.sort(key=lambda key: key.lineno)
-    return {key.value: key.lineno for key in keys if key.lineno <= max(ends, default=0)}
+    dicts = [n for n in nodes if isinstance(n, ast.Dict) and n.lineno <= max(ends, default=0)]
+    lines: dict[str, int] = {}
+    for node in sorted(dicts, key=lambda node: node.lineno):
+        keys = [(str(k.value), k.lineno) for k in node.keys if isinstance(k, ast.Constant)]
+        if all(name in features for name, _ in keys):
+            for place, (name, line) in enumerate(keys):
+                if name in dict(keys[:place]):  # Python would keep the last without a word.
+                    message = f"feature {quoted(name)} is defined twice. Rename one, or remove it."
+                    raise FeaturekitError(message, Site(site.file, line))
+            lines |= keys
+    return lines

@@ -18,7 +18,7 @@ from featurekit.features import Features
 from featurekit.outcome import Outcome
 from featurekit.recipe import Recipe
 from featurekit.store.records import Manifest
-from featurekit.store.session import writing
+from featurekit.store.session import ReadOnlyError, writing
 from featurekit.store.store import Store
 
 PathLike = str | os.PathLike[str]
@@ -43,18 +43,21 @@ def build(
     only = [only] if isinstance(only, str) else list(only)
     loaded = load_recipe(recipe_or_path, data, params or {}, only, store)
     previous = _latest(store, loaded.name)
-    with running_on(loaded, store, previous, progress) as runner:
-        for node in loaded.plan.nodes.values():
-            bring_up_to_date(runner, node)
-            runner.jobs.progress.advance()
-        manifest = manifests.manifest(loaded, runner)
-        partial = len(loaded.plan.features) < len(loaded.plan.recipe.features)
-        runner.jobs.session.publish(
-            manifest, None if partial else loaded.latest(manifest, runner.tables)
-        )
-        return Features(
-            store, manifest, NewRows(loaded, runner), manifests.outcome(loaded, runner, previous)
-        )
+    try:
+        with _running(loaded, store, previous, progress) as runner:
+            manifest = manifests.manifest(loaded, runner)
+            partial = len(loaded.plan.features) < len(loaded.plan.recipe.features)
+            latest = None if partial else loaded.latest(manifest, runner.tables)
+            runner.jobs.session.publish(manifest, latest)
+            return _features(loaded, runner, manifest, previous)
+    except ReadOnlyError:
+        # A cache that already holds this very build needs no writing.
+        with _dry_run(loaded, previous) as runner:
+            if not runner.unknown:
+                manifest = manifests.manifest(loaded, runner)
+                if store.path("builds", f"{manifest.reference}.json").is_file():
+                    return _features(loaded, runner, manifest, previous)
+        raise
 
 
 def status(
@@ -68,37 +71,54 @@ def status(
     store = Store(cache)
     loaded = load_recipe(recipe_or_path, data, params or {}, [], store)
     previous = _latest(store, loaded.name)
-    with (
-        tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch,
-        running_on(loaded, Store(scratch), previous, False, shelf=store) as runner,
-    ):
-        for node in loaded.plan.nodes.values():
-            bring_up_to_date(runner, node)
+    with _dry_run(loaded, previous) as runner:
         return manifests.outcome(loaded, runner, previous)
 
 
 @contextmanager
-def running_on(
+def _running(
     loaded: Loaded,
     store: Store,
     previous: Manifest | None,
     progress: bool,
     shelf: Store | None = None,
 ) -> Iterator[Runner]:
+    """Bring every node up to date. What that took stays safe from `gc` until the block ends."""
     bar = Progress(len(loaded.plan.nodes), progress)
     with closing(bar), writing(store) as session, loaded.workspace.running():
         jobs = Jobs(session, bar, shelf)
         tables = stored_tables(loaded.plan, jobs, loaded.files)
         earlier = previous.entries if previous else []
-        yield Runner(loaded.plan, tables, jobs, loaded.files, earlier, dry=shelf is not None)
+        runner = Runner(loaded.plan, tables, jobs, loaded.files, earlier, dry=shelf is not None)
+        for node in loaded.plan.nodes.values():
+            bar.advance()
+            _bring_up_to_date(runner, node)
+        yield runner
 
 
-def bring_up_to_date(runner: Runner, node: Node) -> None:
+@contextmanager
+def _dry_run(loaded: Loaded, previous: Manifest | None) -> Iterator[Runner]:
+    """Only read the cache. Sources and folds, which all keys need, go to a scratch store."""
+    with (
+        tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch,
+        _running(loaded, Store(scratch), previous, False, shelf=loaded.store) as runner,
+    ):
+        yield runner
+
+
+def _bring_up_to_date(runner: Runner, node: Node) -> None:
     for split in [None, *runner.output_splits(node)]:
         try:
             runner.fit(node) if split is None else runner.rows(node, split)
         except NotBuilt:
             runner.unknown.add(node)
+
+
+def _features(
+    loaded: Loaded, runner: Runner, manifest: Manifest, previous: Manifest | None
+) -> Features:
+    outcome = manifests.outcome(loaded, runner, previous)
+    return Features(loaded.store, manifest, NewRows(loaded, runner), outcome)
 
 
 def _latest(store: Store, name: str) -> Manifest | None:

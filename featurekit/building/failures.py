@@ -18,7 +18,7 @@ def explained(site: Site, who: str | None = None) -> Iterator[None]:
             yield
         except FeaturekitError:
             raise
-        except (Exception, pl.exceptions.PanicException) as error:
+        except (Exception, SystemExit, pl.exceptions.PanicException) as error:
             frames = traceback.extract_tb(error.__traceback__)
             sites = [Site(frame.filename, frame.lineno or 0) for frame in frames]
             if isinstance(error, SyntaxError) and error.filename:

@@ -1,30 +1,41 @@
-"""A progress bar on standard error, which appears only if there is work to do."""
+"""Progress on standard error, which appears only if there is work to do."""
 
+import sys
 from typing import Any
 
 from featurekit.errors import printable
 
 
 class Progress:
+    """A bar on a terminal. A log or a notebook gets one line for each feature that is computed."""
+
     def __init__(self, total: int, enabled: bool) -> None:
         self._total, self._enabled = total, enabled
-        self._done = 0
+        self._at, self._logged = 0, 0
         self._bar: Any = None
+
+    def advance(self) -> None:
+        """Go on to the next node."""
+        self._at += 1
 
     def show(self, doing: str) -> None:
         if not self._enabled:
             return
+        if sys.stderr.isatty():
+            self._draw(printable(doing))
+        elif self._logged != self._at:
+            self._logged = self._at
+            print(f"[{self._at}/{self._total}] {printable(doing)}", file=sys.stderr, flush=True)
+
+    def close(self) -> None:
+        if self._bar is not None:
+            self._bar.close()
+
+    def _draw(self, doing: str) -> None:
         if self._bar is None:
             from tqdm import tqdm
 
             layout = "{n_fmt}/{total_fmt} |{bar:20}| {elapsed} {desc}"
             self._bar = tqdm(total=self._total, leave=False, bar_format=layout)
-        self._bar.n = self._done
-        self._bar.set_description_str(printable(doing))
-
-    def advance(self) -> None:
-        self._done += 1
-
-    def close(self) -> None:
-        if self._bar is not None:
-            self._bar.close()
+        self._bar.n = self._at
+        self._bar.set_description_str(doing)

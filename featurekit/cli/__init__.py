@@ -14,8 +14,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     options = parser().parse_args(arguments)
     # Each command's module is imported only when it runs, so that --help answers at once.
     module, _, function = options.run.partition(":")
-    command = getattr(import_module(f"featurekit.cli.{module}"), function)
     try:
+        command = getattr(import_module(f"featurekit.cli.{module}"), function)
         # What a recipe prints must not end up in the JSON.
         with redirect_stdout(sys.stderr):
             reply = command(options)

@@ -12,7 +12,6 @@ from featurekit.cli.reply import Reply, Table
 from featurekit.errors import shown_path
 from featurekit.features import Features
 from featurekit.outcome import Outcome
-from featurekit.store.store import nearest_cache
 
 
 def build(options: Namespace) -> Reply:
@@ -31,20 +30,8 @@ def build(options: Namespace) -> Reply:
         size = describe.size(describe.bytes_of(record))
         rows.append([name, describe.shape(record), done.status, time, size])
     table = Table(["feature", "shape>", "status", "time>", "size>"], rows)
-    place = "" if features.cache == nearest_cache() else f", cache={_python(features.cache)}"
-    paste = f"    features = fk.load({_python(features.id)}{place})"
-    return Reply(
-        data,
-        [
-            table,
-            *_summaries(features),
-            *_reasons(outcome, "new"),
-            *_sources(outcome),
-            "\nIn a notebook:",
-            "    import featurekit as fk",
-            paste,
-        ],
-    )
+    said = [*_summaries(features), *_reasons(outcome, "new"), *_sources(outcome)]
+    return Reply(data, [table, *said, *_to_paste(features, is_latest=not options.only)])
 
 
 def status(options: Namespace) -> Reply:
@@ -78,6 +65,14 @@ def _summaries(features: Features) -> Iterator[str | Table]:
                 yield f"\n{name}, {key}:"
                 numeric = [f"{n}>" if t.is_numeric() else n for n, t in table.schema.items()]
                 yield Table(numeric, table.rows())
+
+
+def _to_paste(features: Features, is_latest: bool) -> list[str]:
+    """Lines that work from any folder. By name, they follow a rebuild and refuse a stale build."""
+    name = features.manifest.name if is_latest else features.id
+    load = f"features = fk.load({_python(name)}, cache={_python(features.cache)})"
+    exact = f" ({_python(features.id)} names exactly this build)" if is_latest else ""
+    return [f"\nIn a notebook{exact}:", "    import featurekit as fk", f"    {load}"]
 
 
 def _python(value: str | Path) -> str:

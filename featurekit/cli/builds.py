@@ -9,17 +9,22 @@ import msgspec
 from featurekit import describe
 from featurekit.building.reasons import differences
 from featurekit.cli.reply import Reply, Table
-from featurekit.store.records import FeatureRecord, Stored
+from featurekit.store.records import DamagedError, FeatureRecord, Stored
 from featurekit.store.store import Store
 
 
 def list_builds(options: Namespace) -> Reply:
     store = Store(options.cache)
-    latest = {f"{path.stem}@{store.latest(path.stem).id}" for path in store.listed("latest")}
+    latest = store.latest_builds()
     pinned = {path.name for path in store.listed("pins")}
     builds: list[dict[str, Any]] = []
+    damaged = []
     for path in sorted(store.listed("builds"), key=lambda path: -path.stat().st_mtime):
-        manifest = store.manifest(path.stem)
+        try:
+            manifest = store.manifest(path.stem)
+        except DamagedError:
+            damaged.append(path.stem)
+            continue
         builds.append(
             {
                 "build": path.stem,
@@ -42,8 +47,11 @@ def list_builds(options: Namespace) -> Reply:
     ]
     table = Table(["build", "built", "features>", "size>", ""], rows)
     return Reply(
-        {"cache": store.root, "builds": builds},
-        [table if rows else f"The cache {store} has no builds."],
+        {"cache": store.root, "builds": builds, "damaged": damaged},
+        [
+            table if rows else f"The cache {store} has no builds.",
+            *(f"{build} is damaged. Build it again." for build in damaged),
+        ],
     )
 
 

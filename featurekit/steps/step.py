@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import dataclasses
 import functools
-import inspect
 import re
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeAlias, dataclass_transform
 
 import polars as pl
 
-from featurekit.errors import FeaturekitError, Site, choices, quoted
+from featurekit.errors import FeaturekitError, Site, refuse_unknown
 
 if TYPE_CHECKING:
     from featurekit.steps.rows import Rows
@@ -55,12 +54,7 @@ class Step:
 
     def __new__(cls, *_: Any, **named: Any) -> Self:
         site = Site.of_caller()
-        accepted = inspect.signature(cls.__init__).parameters
-        if all(parameter.kind is not parameter.VAR_KEYWORD for parameter in accepted.values()):
-            for name in named.keys() - accepted.keys():
-                known = choices(name, list(accepted)[1:], "parameters")
-                message = f"{cls.__name__} has no parameter {quoted(name)}. {known}"
-                raise FeaturekitError(message, site)
+        refuse_unknown(cls, named, site)
         step = super().__new__(cls)
         object.__setattr__(step, "site", site)
         return step

@@ -70,6 +70,7 @@ def collect(store: Store, max_bytes: float | None, max_age: float | None, dry_ru
             path: path.lstat().st_size
             for folder in ("objects", "entries", "builds")
             for path in store.listed(folder)
+            if not path.is_dir()
         }
         roots = _roots(store)
         holders = Counter(path for held in roots.values() for path in held)
@@ -121,9 +122,8 @@ def _roots(store: Store) -> dict[Path, set[Path]]:
 
 
 def _protected(store: Store) -> set[Path]:
-    latest = [f"{path.stem}@{store.latest(path.stem).id}" for path in store.listed("latest")]
-    pinned = [path.name for path in store.listed("pins")]
-    return {store.path("builds", f"{reference}.json") for reference in latest + pinned}
+    kept = store.latest_builds() | {path.name for path in store.listed("pins")}
+    return {store.path("builds", f"{reference}.json") for reference in kept}
 
 
 def _remove(store: Store, paths: list[Path]) -> None:

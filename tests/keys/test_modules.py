@@ -21,7 +21,7 @@ IMPORTS = {
     "def f(n):\n  from tools import sums\n  return sums.add(n)": "tools/sums.py",
     "from tools import relay as f": "tools/sums.py",
     "from bare.sums import add as f": "bare/sums.py",
-    "import os, sys\nsys.path.append(os.path.abspath('lib'))\nfrom far import add as f": "lib/far.py",
+    "import os, sys\nsys.path.append(os.path.abspath('lib'))\nfrom z import add as f": "lib/z.py",
 }
 HELPER = "STEP = 2\ndef add(n): return n + STEP\ndef unused(): return 'old'\n"
 
