@@ -7,7 +7,7 @@ from typing import Any
 
 from featurekit.store.records import Stored
 
-_AT_ONCE = 4
+AT_ONCE = 4
 
 
 @dataclass(frozen=True)
@@ -28,8 +28,8 @@ def move_all(
     hidden = None if progress and files else True  # None hides it where there is no terminal.
     with tqdm(total=total, unit="B", unit_scale=True, leave=False, disable=hidden) as bar:
         hooks = {"bar": lambda *_, **__: bar.update(sum(c.value for c in callbacks) - bar.n)}
-        callbacks = [Callback(hooks=hooks) for _ in files]
-        pool = ThreadPoolExecutor(_AT_ONCE)
+        callbacks: list[Any] = [Callback(hooks=hooks) for _ in files]
+        pool = ThreadPoolExecutor(AT_ONCE)
         try:
             list(pool.map(move, files, callbacks))
         finally:
