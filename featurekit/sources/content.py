@@ -2,9 +2,12 @@
 
 import codecs
 import gzip
+import io
+import re
 import struct
 import zipfile
 import zlib
+from itertools import islice
 from pathlib import Path, PurePosixPath
 from typing import IO
 
@@ -52,30 +55,46 @@ def as_utf8(content: bytes, encoding: str | None) -> tuple[bytes, str]:
         ) from None
 
 
-def as_one_value(content: bytes, start: int = 0) -> pa.Array:
-    """Bytes as an Arrow array of one item, without a copy."""
-    ends = pa.py_buffer(struct.pack("=qq", start, len(content)))
-    return pa.Array.from_buffers(pa.large_binary(), 1, [None, ends, pa.py_buffer(content)])
+def with_line_ends(content: bytes) -> bytes:
+    """Text in which every line, the last one too, ends with LF or CRLF."""
+    first = re.search(rb"\r{0,2}\n|\r", content)
+    end = first[0] if first else b"\n"
+    if end == b"\r\r\n":  # as Python's csv module writes on Windows, if it is not told otherwise
+        content = content.replace(end, b"\r\n")
+    elif end == b"\r" and content.count(b"\r") > content.count(b"\n"):
+        content = content.replace(end, b"\n")
+    return content if content.endswith(b"\n") else content + (end[-2:-1] + b"\n")
 
 
 def _is_utf8(content: bytes) -> bool:
+    """Arrow checks the bytes where they lie, many times as fast as Python decodes them."""
+    buffers = [None, pa.py_buffer(struct.pack("=qq", 0, len(content))), pa.py_buffer(content)]
     try:
-        as_one_value(content).view(pa.large_string()).validate(full=True)
+        pa.Array.from_buffers(pa.large_string(), 1, buffers).validate(full=True)
     except pa.ArrowInvalid:
         return False
-    return b"\0\n" not in content[:4096] and b"\n\0" not in content[:4096]  # as UTF-16 ends a line
+    return not _is_wide(content)
+
+
+def _is_wide(content: bytes) -> bool:
+    """Whether a line ends as in UTF-16, whose ASCII would pass for UTF-8."""
+    return b"\0\n\0" in content[: 1 << 16]
 
 
 def _detected(content: bytes) -> str:
     import chardet
 
+    # More than a few lines of plain ASCII would outweigh the lines that tell the encoding.
+    lines = enumerate(io.BytesIO(content))
+    telling = (line for place, line in lines if place < 4 or not line.isascii())
+    sample = content[: 1 << 16] if _is_wide(content) else b"".join(islice(telling, 5000))
     # UTF-8 with a few spoilt bytes would be read whole as some code page, without a word.
-    sound = content.decode(errors="ignore")
-    spoilt = len(content) - len(sound.encode())
-    if 0 < spoilt * 4 <= len(content) - spoilt - len(sound.encode("ascii", "ignore")):
+    sound = sample.decode(errors="ignore")
+    spoilt = len(sample) - len(sound.encode())
+    if spoilt * 4 <= len(sample) - spoilt - len(sound.encode("ascii", "ignore")) > 0:
         return "utf-8"
     found = chardet.detect(
-        content, max_bytes=len(content), include_encodings=_ENCODINGS, compat_names=False
+        sample, max_bytes=len(sample), include_encodings=_ENCODINGS, compat_names=False
     )
     if found["encoding"] is None:
         raise FeaturekitError("it is not text. If it is, give fk.read its encoding=.")

@@ -1,221 +1,134 @@
-"""CSV and TSV. Arrow parses the values; a slow scan runs only to mend or explain an odd file."""
+"""CSV and TSV: finding the header and the separator, and whether texts are quoted."""
 
 import csv
 import io
 import re
-from collections.abc import Collection, Iterator
-from dataclasses import dataclass, replace
+from collections import Counter
+from collections.abc import Collection
+from contextlib import suppress
+from dataclasses import replace
 from itertools import islice
-from typing import Literal, NamedTuple
 
 import polars as pl
-import pyarrow as pa
-import pyarrow.csv
 
 from featurekit.errors import FeaturekitError
-from featurekit.sources.content import as_one_value
-from featurekit.sources.sheet import HEADER_LINES, Sheet, header_among, of_cells
+from featurekit.sources.body import Body, Cells
+from featurekit.sources.quotes import NEVER_QUOTED, Quotes, line_at
+from featurekit.sources.sheet import HEADER_LINES, Sheet, header_among, is_header, of_cells
 from featurekit.sources.source import Options
 
-_SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
+_SEPARATORS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars"}
 _NO_SEPARATOR = "\x1f"
-_NEVER_QUOTED = "If the file's texts were never quoted, give fk.read quoted=False."
-
-
-class Record(NamedTuple):
-    line: int
-    text: str
-    fields: list[str]
-
-
-@dataclass(frozen=True)
-class Body:
-    """The rows below the header, and the rules to read them by."""
-
-    content: bytes
-    start: int
-    first_line: int
-    separator: str
-    width: int
-    named_width: int
-    """Up to the last column that has a name."""
-    quoted: bool = True
-
-    def records(self) -> Iterator[Record]:
-        """The rows that `parse` gives, with their lines."""
-        for record in _scan(self.content, self.start, self.first_line, self.separator, self.quoted):
-            if self.width == 1 or len(record.fields) > 1 or record.text.strip():
-                yield record
-
-    def parse(self) -> pl.DataFrame:
-        well_quoted = not self.quoted or self.is_well_quoted()
-        if well_quoted and (frame := self.if_regular()) is not None:
-            return frame
-        mended = "".join(map(self._mended, self.records())).encode()
-        return replace(self, content=mended, start=0)._arrow(len(mended) + 1)
-
-    def if_regular(self) -> pl.DataFrame | None:
-        try:
-            return self._arrow(1 << 22)
-        except pa.ArrowInvalid:
-            return None
-
-    def is_well_quoted(self) -> bool:
-        """Whether each field that opens a quote closes it at its end. Arrow would not mind."""
-        if self.content.find(b'"', self.start) < 0:
-            return True
-        ends = rf"\x{ord(self.separator):02x}\r\n"
-        field = rf'(?:"(?:[^"]|"")*"|[^"{ends}][^{ends}]*|)'
-        whole = pl.Series(as_one_value(self.content, self.start).view(pa.large_string()))
-        return bool(whole.str.contains(rf"\A{field}(?:[{ends}]{field})*\z").item())
-
-    def _mended(self, record: Record) -> str:
-        """A row with empty fields added or cut at its end, where only those are amiss."""
-        text, count = record.text.rstrip("\r\n"), len(record.fields) or 1
-        blank = not "".join(record.fields).strip()
-        if blank and count != self.width:
-            return self.separator * (self.width - 1) + "\n"
-        if count > self.width and text.endswith(self.separator * (count - self.width)):
-            return text[: self.width - count] + "\n"
-        if self.named_width <= count <= self.width:
-            return text + self.separator * (self.width - count) + "\n"
-        cure = "Quote a text that holds the separator or a line break, or give fk.read separator=."
-        raise FeaturekitError(
-            f"line {record.line} has {count} fields, but the header has {self.width}. {cure}"
-        )
-
-    def _arrow(self, block_bytes: int) -> pl.DataFrame:
-        names = [str(place) for place in range(self.width)]
-        if self.start >= len(self.content):
-            return pl.DataFrame(schema=dict.fromkeys(names, pl.String))
-        table = pyarrow.csv.read_csv(
-            pa.BufferReader(pa.py_buffer(self.content).slice(self.start)),
-            pyarrow.csv.ReadOptions(column_names=names, block_size=min(block_bytes, 1 << 30)),
-            pyarrow.csv.ParseOptions(
-                delimiter=self.separator,
-                quote_char='"' if self.quoted else False,
-                newlines_in_values=self.quoted,
-                ignore_empty_lines=self.width > 1,
-            ),
-            pyarrow.csv.ConvertOptions(
-                column_types=dict.fromkeys(names, pa.string()),
-                null_values=[""],
-                strings_can_be_null=True,
-                quoted_strings_can_be_null=False,
-                check_utf8=False,
-            ),
-        )
-        return pl.DataFrame(table)
+_ESCAPED = r'^"[^"]*(?:""[^"]*)+"$'
+_QUOTATION_AND_MORE = r'^"[^"]+"[^"]*[^"\s]\s*$'
 
 
 def read_delimited(
-    content: bytes, encoding: str, options: Options, wanted: Collection[str] | None
+    content: bytes, encoding: str, suffix: str, options: Options, wanted: Collection[str] | None
 ) -> Sheet:
+    names, body = _layout(content, suffix, options, wanted)
+    notes = [encoding, _SEPARATORS.get(body.separator, repr(body.separator))]
+    notes = notes if body.width > 1 else [encoding, "one column"]
+    if (header_line := line_at(content, body.start) - 1) > 1:
+        notes.append(f"header on line {header_line}")
+    quotes = Quotes(content, body.start, body.separator)
+    if options.quoted is False or not len(quotes.opening):
+        cells = body.parse()
+    else:
+        literal = None if options.quoted else _if_never_quoted(body, quotes)
+        if literal:
+            notes.append("never quoted")
+        else:
+            body = replace(body, content=quotes.standardised(), quoted=True)
+        cells = literal or body.parse()
+    frame, records = cells.frame, cells.records
     # A file converted to Windows line ends has them inside its texts too.
-    converted = b"\r\n" in content[: 1 << 16] and content.count(b"\r\n") == content.count(b"\n")
-    names, body = _layout(content, options, wanted)
-    body = replace(body, quoted=_is_quoted(body) if options.quoted is None else options.quoted)
-    frame = body.parse()
-    if converted and body.quoted:
+    if body.quoted and content.endswith(b"\r\n") and not re.search(rb"\n(?<!\r\n)", content):
         frame = frame.select(pl.all().str.replace_all("\r\n", "\n", literal=True))
 
     def locate(row: int) -> str:
-        return f"line {next(islice(body.records(), row, None)).line}"
+        return f"line {body.line_of(row if records is None else records[row])}"
 
-    note = f"{encoding}, {_SEPARATORS.get(body.separator, repr(body.separator))}"
-    note = f"{encoding}, one column" if body.separator == _NO_SEPARATOR else note
-    return of_cells(frame, names, wanted, locate, note + ("" if body.quoted else ", never quoted"))
+    return of_cells(frame, names[: body.width], wanted, locate, ", ".join(notes))
 
 
 def _layout(
-    content: bytes, options: Options, wanted: Collection[str] | None
+    content: bytes, suffix: str, options: Options, wanted: Collection[str] | None
 ) -> tuple[list[str], Body]:
     hint = re.match(rb'"?sep=([ -~\t])"?[,;\t]*\r?\n', content)
-    start, line = (hint.end(), 2) if hint else (0, 1)
+    start = hint.end() if hint else 0
     given = options.separator or (hint[1].decode() if hint else None)
-    readings = {
-        separator: list(
-            islice(
-                _scan(content, start, line, separator, options.quoted is not False, strict=False),
-                2 * HEADER_LINES,
-            )
-        )
-        for separator in ([given] if given else _SEPARATORS)
-    }
+    readings, ends = {}, {}
+    for separator in [given] if given else _SEPARATORS:
+        readings[separator], ends[separator] = _top(content, start, separator, options.quoted)
     if options.columns:
         names = list(options.columns)
-        separator = max(
-            readings, key=lambda s: sum(len(r.fields) == len(names) for r in readings[s])
-        )
+        separator = max(readings, key=lambda s: sum(_fits(row, len(names)) for row in readings[s]))
+        below = int(any(is_header(row, names) for row in readings[separator][:1]))
     else:
-        rows = {separator: [r.fields for r in records] for separator, records in readings.items()}
-        separator, place = header_among(rows, wanted)
-        above = "".join(record.text for record in readings[separator][: place + 1])
-        start, line = start + len(above.encode()), line + len(re.findall(r"\r\n?|\n", above))
-        names = rows[separator][place]
+        separator, place = header_among(readings, wanted)
+        names, below = readings[separator][place], place + 1
+    start = ends[separator][below]
+    width = max(place for place, name in enumerate(names, 1) if name.strip())
+    # Where most rows end in spare separators, those are empty columns, and no part of a text.
+    widths = Counter(len(row) for row in readings[separator][below:] if _fits(row, width))
+    usual = max(widths, key=lambda count: (widths[count], -count), default=0)
+    padding = max(len(names), usual if len(names) > 1 else 1) - width
     if len(names) == 1 and not given:
-        separator = _NO_SEPARATOR
-    named_width = max(place for place, name in enumerate(names) if name.strip()) + 1
-    return names, Body(content, start, line, separator, len(names), named_width)
+        separator = "\t" if suffix == ".tsv" else _NO_SEPARATOR
+    return names, Body(content, start, separator, width, padding)
 
 
-def _is_quoted(body: Body) -> bool:
-    """Whether a `"` at the start of a field is CSV's quote, or the first character of a text."""
-    if body.content.find(b'"', body.start) < 0:
-        return True
-    literal = replace(body, quoted=False).if_regular()
-    if literal is None:
-        return True
-    opened = pl.concat([column.filter(column.str.starts_with('"')) for column in literal])
-    if opened.is_empty():
-        return True
-    escaped = opened.str.contains(r'^"(?:[^"]|"")*""(?:[^"]|"")*"$').any()
-    plain_tabs = body.separator == "\t" and not escaped and b'"' not in body.content[: body.start]
-    if not body.is_well_quoted():
-        return not plain_tabs
-    standard = body.if_regular()
+def _fits(row: list[str], width: int) -> bool:
+    return len(row) >= width and any(row) and not any(row[width:])
+
+
+def _top(
+    content: bytes, start: int, separator: str, quoted: bool | None
+) -> tuple[list[list[str]], list[int]]:
+    """The first rows, and the byte at which each begins and the last ends."""
+    stream = io.BytesIO(content)
+    stream.seek(start)
+    # The csv module would end a row at a carriage return.
+    lines = (line.rstrip(b"\r\n").replace(b"\r", b" ").decode() + "\n" for line in stream)
+    reader = csv.reader(
+        lines, delimiter=separator, quoting=csv.QUOTE_NONE if quoted is False else csv.QUOTE_MINIMAL
+    )
+    rows, bounds = [], [start]
+    with suppress(csv.Error):  # A text too long for the csv module ends the sample.
+        for row in islice(reader, 2 * HEADER_LINES):
+            rows.append(row)
+            bounds.append(stream.tell())
+    return rows, bounds
+
+
+def _if_never_quoted(body: Body, quotes: Quotes) -> Cells | None:
+    """The cells, if a `"` that begins a field is the first character of a text, and not CSV's."""
+    header = body.content[body.content.rfind(b"\n", 0, max(body.start - 1, 0)) + 1 : body.start]
+    if header.endswith((b'"\n', b'"\r\n')) or not (literal := body.if_regular()):
+        return None
+    opened = pl.concat([column.filter(column.str.starts_with('"')) for column in literal.frame])
+    is_escaped = opened.str.contains(_ESCAPED).any()
+    plain_tabs = body.separator == "\t" and not is_escaped
+    if not quotes.are_standard:
+        goes_on = not is_escaped and opened.str.contains(_QUOTATION_AND_MORE).any()
+        if plain_tabs or goes_on:
+            return literal
+    standard = replace(body, content=quotes.standardised(), quoted=True).if_regular()
     if standard is None:
-        return not plain_tabs
-    if standard.height < literal.height:
+        return literal if plain_tabs else None
+    if standard.frame.height < literal.frame.height:
         # The lines that a quote would swallow pass for rows, down to their numbers.
-        numbered = any(column.str.contains(r"^-?\d+$").all() for column in literal)
-        doubt = body.width > 1 and (plain_tabs or numbered)
+        numbered = any(column.str.contains(r"^-?\d+$").all() for column in literal.frame)
+        doubt = plain_tabs or (body.width > 1 and numbered)
     else:
         doubt = plain_tabs and (opened != '""').any()
     if doubt:
-        line = next(
-            r.line
-            for r in replace(body, quoted=False).records()
-            if any(f.startswith('"') and f != '""' for f in r.fields)
-        )
+        texts = (at for at in quotes.opening if body.content[at : at + 2] != b'""')
+        first = next(texts, quotes.opening[0])
         raise FeaturekitError(
-            f'a text on line {line} begins with ", and the file reads in two ways: with that as '
-            f"CSV's quote, or as part of the text. {_NEVER_QUOTED} Otherwise give it quoted=True."
+            f'a text on line {line_at(body.content, first)} begins with ", and the file reads in '
+            f"two ways: with that as CSV's quote, or as part of the text. {NEVER_QUOTED} "
+            "Otherwise give it quoted=True."
         )
-    return True
-
-
-def _scan(
-    content: bytes, start: int, line: int, separator: str, quoted: bool, strict: bool = True
-) -> Iterator[Record]:
-    stream = io.BytesIO(content)
-    stream.seek(start)
-    taken: list[str] = []
-
-    def lines() -> Iterator[str]:
-        for text in io.TextIOWrapper(stream, "utf-8", newline=""):
-            taken.append(text)
-            yield text
-
-    csv.field_size_limit(2**31 - 1)
-    quoting: Literal[0, 3] = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
-    try:
-        for fields in csv.reader(lines(), delimiter=separator, quoting=quoting, strict=strict):
-            yield Record(line, "".join(taken), fields)
-            line += len(taken)
-            taken.clear()
-    except csv.Error:
-        raise FeaturekitError(
-            f"line {line} opens a quote that is not closed at the end of its field. Close it, and "
-            f'write a quote inside quoted text as "". {_NEVER_QUOTED}'
-        ) from None
+    return None

@@ -7,11 +7,11 @@ import polars as pl
 
 Role = Literal["id", "target", "feature"]
 
-_INTEGER = r"^(?:0|-?[1-9][0-9]{0,17})$"
 # Leading zeros make a code, and more digits than a float holds make an id.
-_NUMBER = r"^-?(?:(?:0|[1-9][0-9]{0,14})(?:\.[0-9]+)?|\.[0-9]+)(?:[eE][-+]?[0-9]{1,2})?$"
+_NUMBER = r"^-?(?:(?:(?:0|[1-9][0-9]{0,14})(?:\.[0-9]+)?|\.[0-9]+)(?:[eE][-+]?[0-9]{1,2})?|[Ii]nf)$"
 _THOUSANDS = r"^-?[1-9][0-9]{0,2},[0-9]{3}$"
-_NOT_A_NUMBER = ["NA", "N/A", "#N/A", "NaN", "nan", "null", "NULL", "None"]
+# How R, pandas, databases and spreadsheets write a missing number.
+_MISSING = r"(?i)^(?:na|#?n/a|nan|null|none|<na>|\\N|#[a-z]+(?:/0)?[!?])$"
 
 
 def unified(columns: Sequence[tuple[pl.Series, bool]], role: Role) -> list[pl.Series]:
@@ -35,6 +35,15 @@ def unified(columns: Sequence[tuple[pl.Series, bool]], role: Role) -> list[pl.Se
     return parts
 
 
+def spoiler(text: pl.Series) -> int | None:
+    """In a column of text that is mostly numbers, the first row that is none."""
+    top = text.head(100)
+    if top.str.contains(_NUMBER).sum() * 2 <= top.count():
+        return None
+    odd = ~text.str.contains(f"{_NUMBER}|{_MISSING}|^$")
+    return odd.arg_true()[0] if odd.any() else None
+
+
 def _plain(column: pl.Series) -> pl.Series:
     if column.dtype in (pl.Categorical, pl.Enum):
         return column.cast(pl.String)
@@ -44,17 +53,18 @@ def _plain(column: pl.Series) -> pl.Series:
 
 def _meant(text: pl.Series, role: Role) -> pl.Series:
     """Numbers or truth values if all the cells are such, else the text as it was written."""
-    if role == "id":
-        return text.cast(pl.Int64) if _all(text, _INTEGER) else text
-    if role == "target":
-        text = text.str.strip_chars().replace("", None)
+    if (integers := _integers(text)) is not None:
+        return integers
     # Prose shows itself in its first cells, and is spared the passes below.
-    if not _all(text.drop_nulls().head(20), r"^\s*[-+.,\w#/]{0,40}\s*$"):
+    is_prose = not _all(text.drop_nulls().head(20), r"^\s*\S{0,40}\s*$")
+    if role == "id" or (role == "feature" and is_prose):
         return text
     cells = text.str.strip_chars().replace("", None)
-    numbers = cells.replace(_NOT_A_NUMBER, None) if role == "target" else cells
-    if _all(numbers, _INTEGER):
-        return numbers.cast(pl.Int64)
+    numbers = cells.set(cells.str.contains(_MISSING), None)
+    if role == "target":
+        text, numbers = cells, numbers.str.strip_prefix("+")
+    if (integers := _integers(numbers)) is not None:
+        return integers
     commas = numbers.filter(numbers.str.contains(",", literal=True))
     if not _all(commas, _THOUSANDS):  # 1,234 alone could be either, so it stays text
         numbers = numbers.str.replace(",", ".", literal=True)
@@ -63,6 +73,15 @@ def _meant(text: pl.Series, role: Role) -> pl.Series:
     if _all(cells, "(?i)^(?:true|false)$"):
         return cells.str.to_lowercase() == "true"
     return text
+
+
+def _integers(cells: pl.Series) -> pl.Series | None:
+    """The cells as integers, if those would be written in the very same way."""
+    for part in (cells.head(20), cells):
+        integers = part.cast(pl.Int64, strict=False)
+        if not integers.cast(pl.String).equals(part):
+            return None
+    return integers if integers.count() else None
 
 
 def _all(cells: pl.Series, pattern: str) -> bool:

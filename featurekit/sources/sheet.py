@@ -32,7 +32,12 @@ def of_cells(
     locate: Callable[[int], str],
     note: str,
 ) -> Sheet:
-    blank = cells.select(pl.all_horizontal(pl.all().is_null())).to_series()
+    # Alone on its line, "" is how CSV writes a row with an empty text.
+    empty = pl.all().fill_null("") == "" if cells.width > 1 else pl.all().is_null()
+    blank = cells.select(pl.all_horizontal(empty)).to_series()
+    named = [pl.nth(place) == name for place, name in enumerate(names) if name.strip()]
+    if len(named) > 1 and (again := cells.select(pl.all_horizontal(named)).to_series()).any():
+        raise FeaturekitError(f"{locate(again.arg_true()[0])} repeats the header. Remove it.")
     frame = cells.select(
         pl.nth(place).alias(name) for place, name in matched(names, wanted).items()
     )
@@ -44,15 +49,16 @@ def of_frame(
 ) -> Sheet:
     names = frame.collect_schema().names()
     columns = [pl.nth(place).alias(name) for place, name in matched(names, wanted).items()]
-    return Sheet(frame.lazy().select(columns or pl.nth(0)).collect(), names, None, row_number, note)
-
-
-def row_number(row: int) -> str:
-    return f"row {row + 1}"
+    rows = frame.lazy().select(columns or pl.nth(0)).collect()
+    return Sheet(rows, names, None, lambda row: f"row {row + 1}", note)
 
 
 def folded(name: str) -> str:
     return "_".join(name.casefold().split())
+
+
+def is_header(row: Sequence[str], names: Sequence[str]) -> bool:
+    return len(names) > 1 and list(map(folded, row)) == list(map(folded, names))
 
 
 def matched(names: Sequence[str], wanted: Collection[str] | None) -> dict[int, str]:
@@ -84,25 +90,25 @@ def header_among(
     """
     sought = {folded(name) for name in wanted or ()}
 
-    def merit(reading: str, place: int) -> tuple[int, bool, bool, int, int, int]:
+    def merit(reading: str, place: int) -> tuple[int, ...]:
         rows = readings[reading]
-        row, filled = rows[place], [cell for cell in rows[place] if cell.strip()]
+        row, filled = rows[place], _filled(rows[place])
         width, steady = Counter(len(other) for other in rows if other).most_common(1)[0]
         usual = width > 1 and len(row) == width and steady * 2 > sum(map(bool, rows))
-        full = usual and len(filled) * 2 >= max(sum(bool(c.strip()) for c in r) for r in rows) + 1
+        full = usual and len(filled) * 2 > max(len(_filled(other)) for other in rows)
         found = len(sought & set(map(folded, filled)))
-        return (
-            (found, False, False, -place, steady * usual, len(row))
-            if found
-            else (0, full, usual, -place, steady, len(row))
-        )
+        return found, full, usual, -place, steady, len(row)
 
     candidates = [
         (reading, place)
         for reading, rows in readings.items()
         for place, row in enumerate(rows[:HEADER_LINES])
-        if "".join(row).strip()
+        if _filled(row)
     ]
     if not candidates:
         raise FeaturekitError("it is empty, without even a header.")
     return max(candidates, key=lambda candidate: merit(*candidate))
+
+
+def _filled(row: Sequence[str]) -> list[str]:
+    return [cell for cell in row if cell.strip()]

@@ -116,6 +116,8 @@ def read(
     if separator is not None and (len(separator.encode()) != 1 or separator in '"\r\n'):
         raise FeaturekitError(f"a separator is one ASCII character, not {separator!r}.", site)
     names = (columns,) if isinstance(columns, str) else columns and tuple(columns)
+    if names and len({name for name in names if name.strip()}) < len(names):
+        raise FeaturekitError("columns= needs a name of its own for each column.", site)
     options = Options(format, encoding, separator, quoted, tuple(names) if names else None, member)
     return Source(os.fspath(path), options)
 

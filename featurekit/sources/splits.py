@@ -8,7 +8,7 @@ from typing import Any
 import polars as pl
 
 from featurekit.errors import FeaturekitError, Site, choices, pointing_at, quoted
-from featurekit.sources.dtypes import Role, unified
+from featurekit.sources.dtypes import Role, spoiler, unified
 from featurekit.sources.source import Source, as_frame
 from featurekit.sources.table import Table, read_table, require_unique, require_values
 
@@ -133,7 +133,13 @@ def _typed(
         having = {key: table for key, table in parts.items() if name in table.frame}
         columns = unified([(t.frame[name], name in t.untyped) for t in having.values()], role)
         for (key, table), column in zip(having.items(), columns, strict=True):
-            parts[key] = replace(table, frame=table.frame.with_columns(column.alias(name)))
+            notes = table.notes
+            is_text = role != "id" and name in table.untyped and column.dtype == pl.String
+            if is_text and (row := spoiler(column)) is not None:
+                cell = quoted(column[row][:40])
+                notes = [*notes, f"{quoted(name)} is text, because {table.locate(row)} has {cell}"]
+            frame = table.frame.with_columns(column.alias(name))
+            parts[key] = replace(table, frame=frame, notes=notes)
     return parts
 
 

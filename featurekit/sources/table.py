@@ -44,11 +44,9 @@ def _own_rows(source: Source, folder: Path, wanted: list[str] | None, required: 
     in_file = (
         None if wanted is None else [*(n for n in wanted if n not in renames.values()), *renames]
     )
-    sheets = (
-        {}
-        if isinstance(source.origin, str)
-        else {"the frame": of_frame(source.origin, in_file, "")}
-    )
+    sheets = []
+    if not isinstance(source.origin, str):
+        sheets.append(("the frame", of_frame(source.origin, in_file, "")))
     for path in source.own_files(folder):
         from featurekit.sources.formats import read_file  # It brings in pyarrow.
 
@@ -56,8 +54,8 @@ def _own_rows(source: Source, folder: Path, wanted: list[str] | None, required: 
             path.relative_to(folder).as_posix() if path.is_relative_to(folder) else path.name
         )
         with pointing_at(source.site, label):
-            sheets[label] = read_file(path, source.options, in_file)
-    tables = [_table(label, sheet, renames, required) for label, sheet in sheets.items()]
+            sheets.append((label, read_file(path, source.options, in_file)))
+    tables = [_table(label, sheet, renames, required) for label, sheet in sheets]
     first = tables[0]
     for other in tables:
         if odd := set(first.frame.columns) ^ set(other.frame.columns):
@@ -73,12 +71,14 @@ def _own_rows(source: Source, folder: Path, wanted: list[str] | None, required: 
         return table.locate(row)
 
     frame = pl.concat([t.frame.select(first.frame.columns) for t in tables], how="vertical_relaxed")
-    return replace(first, frame=frame, locate=locate, notes=[n for t in tables for n in t.notes])
+    untyped = frozenset().union(*(table.untyped for table in tables))
+    notes = [note for table in tables for note in table.notes]
+    return Table(frame, first.names, untyped, locate, first.label, notes)
 
 
 def _table(label: str, sheet: Sheet, renames: dict[str, str], required: set[str]) -> Table:
     frame = sheet.frame.rename(renames, strict=False)
-    kept = None
+    kept, note = None, sheet.note
     if sheet.blank is not None and sheet.blank.any():
         # An empty line is a row only where it could be one: with no id or label to miss, and
         # above the last row that holds anything.
@@ -86,6 +86,8 @@ def _table(label: str, sheet: Sheet, renames: dict[str, str], required: set[str]
         trailing = sheet.blank.cast(pl.UInt8).cum_min(reverse=True) == 1
         kept = (~(trailing if could_be_row else sheet.blank)).arg_true()
         frame = frame[kept] if frame.width else frame
+        if skipped := len(sheet.blank) - len(kept):
+            note += f", {skipped:,} empty left out"
 
     def locate(row: int) -> str:
         return f"{sheet.locate(row if kept is None else kept[row])} of {label}"
@@ -97,7 +99,8 @@ def _table(label: str, sheet: Sheet, renames: dict[str, str], required: set[str]
                 f"{LONGEST_TEXT >> 20} MiB. Cut it into several rows."
             )
     names = [renames.get(name, name) for name in sheet.names if name.strip()]
-    notes = [f"{label}: {frame.height:,} rows, {printable(sheet.note)}"] if sheet.note else []
+    rows = f"{frame.height:,} row{'s' * (frame.height != 1)}"
+    notes = [f"{label}: {rows}, {printable(note)}"] if note else []
     return Table(
         frame, names, frozenset(() if sheet.blank is None else frame.columns), locate, label, notes
     )
@@ -154,13 +157,14 @@ def require_values(table: Table, name: str, what: str) -> None:
     if missing.any():
         raise FeaturekitError(
             f"{table.locate(missing.arg_true()[0])} has no {what} in {quoted(name)} "
-            f"({missing.sum():,} such rows in all). Fill it in, or remove the row."
+            f"({missing.sum():,} in all). Fill it in, or remove the row."
         )
 
 
 def require_unique(table: Table, names: tuple[str, ...], consequence: str) -> None:
     keys = table.frame.select(pl.struct(names) if len(names) > 1 else pl.col(names[0])).to_series()
-    if keys.n_unique() < len(keys):
+    # Hashes are counted several times as fast as texts.
+    if keys.hash().n_unique() < len(keys) and keys.n_unique() < len(keys):
         second = (~keys.is_first_distinct()).arg_true()[0]
         first = keys.eq(keys[second : second + 1]).arg_true()[0]
         raise FeaturekitError(

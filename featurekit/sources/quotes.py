@@ -1,0 +1,71 @@
+"""The quotes of a CSV file. polars takes each one for CSV's own, and loses text where it is not."""
+
+import re
+
+import numpy as np
+from numpy.typing import NDArray
+
+from featurekit.errors import FeaturekitError
+
+NEVER_QUOTED = "If the file's texts were never quoted, give fk.read quoted=False."
+_PIECE = 1 << 18
+
+
+def places(content: bytes, start: int, characters: str) -> NDArray[np.intp]:
+    """Where these ASCII characters stand, from `start` on."""
+    codes = np.frombuffer(content, np.uint8)
+    found = [np.empty(0, np.intp)]
+    for at in range(start, len(codes), _PIECE):  # A piece stays in the processor's cache.
+        piece = codes[at : at + _PIECE]
+        hits = piece == ord(characters[0])
+        for character in characters[1:]:
+            hits |= piece == ord(character)
+        found.append(np.flatnonzero(hits) + at)
+    return np.concatenate(found)
+
+
+class Quotes:
+    """Those from `start` on, in content that ends with a line break."""
+
+    def __init__(self, content: bytes, start: int, separator: str) -> None:
+        self._content, self._start, self._separator = content, start, separator.encode()
+        codes, at = np.frombuffer(content, np.uint8), places(content, start, '"')
+        edges = [ord(separator), ord("\n")]
+        before, after = codes[at - 1], codes[at + 1]
+        after[(after == ord("\r")) & (codes.take(at + 2, mode="clip") == ord("\n"))] = ord("\n")
+        self.opening = at[np.isin(before, edges)]
+        """The places of those that begin a field, if no field is quoted."""
+        # In turn they open and close. An escaped quote closes, and opens again at once.
+        self.are_standard = bool(
+            len(at) % 2 == 0
+            and np.isin(before[::2], [*edges, ord('"')]).all()
+            and np.isin(after[1::2], [*edges, ord('"')]).all()
+        )
+
+    def standardised(self) -> bytes:
+        """The content, with quotes put around each unquoted text that has one in its middle."""
+        content, separator = self._content, self._separator
+        if self.are_standard:
+            return content
+        edge = re.escape(separator) + rb"\n"
+        rest_of_quoted = rb'(?<![^%b]")(?:[^"]++|"")*+"(?=[%b]|\r\n)' % (edge, edge)
+        pattern = re.compile(rb'"(?:%b|((?:[^%b\r]++|\r(?!\n))*+))' % (rest_of_quoted, edge))
+        pieces, done = [], 0
+        for stray in pattern.finditer(content, self._start):
+            if stray[1] is None:
+                continue
+            line = content.rfind(b"\n", 0, stray.start())
+            begin = max(line, content.rfind(separator, line + 1, stray.start())) + 1
+            if begin == stray.start():
+                raise FeaturekitError(
+                    f"line {line_at(content, begin)} opens a quote that is not closed at the end "
+                    f'of its field. Close it, and write a quote inside it as "". {NEVER_QUOTED}'
+                )
+            text = content[begin : stray.end()]
+            pieces += [content[done:begin], b'"%b"' % text.replace(b'"', b'""')]
+            done = stray.end()
+        return b"".join([*pieces, content[done:]])
+
+
+def line_at(content: bytes, place: int) -> int:
+    return content.count(b"\n", 0, place) + 1
