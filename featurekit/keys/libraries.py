@@ -101,10 +101,13 @@ def versions(file: str | None) -> dict[str, str]:
 def _owners(site: str, top: str) -> list[str]:
     """The distributions that installed the file or folder `top` in a site folder."""
     listed = _distributions(site)
-    if (name := _normal(top.removesuffix(".py"))) in listed:
+    # A watch asks here about each file that is opened, so a listing must be known without itself.
+    is_listing = top.endswith((".dist-info", ".egg-info"))
+    stem = Path(top).stem.partition("-")[0] if is_listing else top.removesuffix(".py")
+    if (name := _normal(stem)) in listed:
         return [name]
-    starts = (f"\n{top}{end}".encode() for end in ("/", ",", "\n"))
-    return [name for start in starts for name in listed if start in _listing(listed[name])]
+    line = re.compile(b"\n" + re.escape(os.fsencode(top)) + b"[/,\n]")
+    return [name for name, folder in listed.items() if line.search(_listing(folder))]
 
 
 @cache
