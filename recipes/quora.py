@@ -22,6 +22,9 @@ MEANINGS = {
         "social app": "instagram whatsapp reddit",
         "entrance exam": "upsc cgl ielts toefl gmat bitsat clat comedk kvpy ibps wbjee viteee",
         "india college": "aiims iiit nift bhu dtu ignou iiser kiit jnu manipal pilani thapar",
+        "school board": "icse ncert igcse nios",
+        "engineering degree": "btech mtech",
+        "india company": "flipkart jio paytm",
         "britain eu exit": "brexit",
     }.items()
     for word in words.split()

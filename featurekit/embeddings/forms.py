@@ -25,6 +25,15 @@ def without_symbols(word: str, lexicon: Lexicon) -> list[str]:
     return lexicon.first(guess for guess in (plain, *bare) if guess)
 
 
+def by_name(word: str, lexicon: Lexicon) -> list[str]:
+    """A symbol or an emoji as the words of its Unicode name: "√" is "square root"."""
+    symbol = word.rstrip("\ufe0f")
+    if len(symbol) != 1 or unicodedata.category(symbol)[0] != "S":
+        return []
+    name = re.findall(r"\w+", unicodedata.name(symbol, "").lower())
+    return lexicon.every(part for part in name if part not in ("sign", "symbol", "with"))
+
+
 def singular_or_plural(word: str, lexicon: Lexicon) -> list[str]:
     endings = _SINGULARS | (_PLURALS if len(word) > 4 and not word.isupper() else {})
     guesses = (re.sub(old, new, word) for old, new in endings.items())

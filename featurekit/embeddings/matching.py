@@ -35,6 +35,7 @@ RULES: dict[str, Finder] = {
     "capitalized": _as(str.capitalize),
     "upper": _as(str.upper),
     "symbols": _each(forms.without_symbols),
+    "name": _each(forms.by_name),
     "plural": _each(forms.singular_or_plural),
     "digits": _each(forms.rounded),
     "parts": _each(pieces.parts),
@@ -43,13 +44,15 @@ RULES: dict[str, Finder] = {
     "prefix": _each(pieces.prefixed),
     "spelling": _each(slips.likely_slip),
     "compound": _each(pieces.compound),
+    "suffix": _each(pieces.suffixed),
     "sound": slips.same_sound,
     "root": _each(pieces.root),
     "porter": partial(forms.same_stem, algorithm="porter"),
     "lancaster": partial(forms.same_stem, algorithm="lancaster"),
     "nearest": _each(slips.nearest),
 }
-CAREFUL = tuple(name for name in RULES if name not in ("porter", "lancaster", "nearest"))
+CAREFUL = tuple(name for name in RULES if name not in ("porter", "nearest"))
+"""Porter adds nothing to Snowball, and what "nearest" adds to the others is mostly wrong."""
 
 
 def named(lookup: Sequence[Rule]) -> dict[str, Rule]:

@@ -98,7 +98,7 @@ def _byte(data: Bytes, at: int) -> int:
 
 @inlined
 def _is_blank(byte: int) -> bool:
-    return byte == _SPACE or byte == _RETURN or byte == _TAB
+    return byte in (_SPACE, _RETURN, _TAB)
 
 
 @inlined

@@ -11,8 +11,13 @@ _PREFIX = regex.compile(
     "tra)?|macro|mega|meta|micro|mis|mono|multi|nano|neo|neuro|non|over|photo|poly|post|pre|pseudo|"
     "psycho|re|semi|sub|super|tele|thermo|trans|ultra|un(?:der)?"
 )
+_SUFFIX = regex.compile(
+    "(?:able|al|ation|ed|er|ery|est|ful|i?an|ic|ify|ing|ish|ism|ist|ity|i[sz](?:ation|ed?|ing)|less|"
+    "ly|ment|ness|ous|ship|y)s?"
+)
 _RAREST_HALF = {1: 0, 2: 100, 3: 5_000, 4: 30_000}
 """By its length, how common half of a compound must be: most short strings are some rare word."""
+_RAREST_BASE = {3: 10_000, 4: 20_000, 5: 50_000}
 _RAREST_ROOT = {5: 10_000, 6: 30_000}
 
 
@@ -32,6 +37,26 @@ def prefixed(word: str, lexicon: Lexicon) -> list[str]:
     if prefix and len(rest := word.lower()[prefix.end() :]) > 4 and rest in lexicon.common:
         return lexicon.every([prefix[0], rest])
     return []
+
+
+def suffixed(word: str, lexicon: Lexicon) -> list[str]:
+    """The word before an English suffix: "jawless", "laggy", "Tamilians"."""
+    lowercase, shortest = word.lower(), 4 if word.islower() else 5
+    cuts = range(len(word) - 1, shortest - 1, -1)
+    bases = (lowercase[:at] for at in cuts if _SUFFIX.fullmatch(lowercase, at))
+    spellings = (
+        spelling
+        for base in bases
+        for spelling in (
+            f"{base}e",
+            base,
+            regex.sub(r"(.)\1$", r"\1", base),
+            regex.sub("i$", "y", base),
+        )
+    )
+    return lexicon.first(
+        base for base in spellings if lexicon.rank(base) < _RAREST_BASE.get(len(base), COMMON)
+    )
 
 
 def compound(word: str, lexicon: Lexicon) -> list[str]:

@@ -17,7 +17,8 @@ from featurekit.embeddings.formats import blocks
 from featurekit.errors import FeaturekitError, shown_path
 
 CHUNK_BYTES = 2 << 20
-_BROKEN = (
+# RuntimeError is what zipfile raises for a password, or for a method that it does not know.
+_BROKEN: Any = (
     igzip.BadGzipFile,
     isal_zlib.error,
     zipfile.BadZipFile,

@@ -15,13 +15,16 @@ _ALIKE = str.maketrans("zkq", "scc", "aeiouyh")
 def likely_slip(word: str, lexicon: Lexicon) -> list[str]:
     """One edit away, unless the word is more likely a name, an acronym or a rare word."""
     typed = word.lower()
-    if len(word) < 4 or not word.isalpha():
+    if len(word) < 3 or not word.isalpha():
         return []
 
     def is_mild(meant: str) -> bool:
         return _squeezed(meant) == _squeezed(typed) or sorted(meant) == sorted(typed)
 
     def is_likely(meant: str) -> bool:
+        is_everyday = lexicon.uses.get(meant, 0) >= 20 * lexicon.uses[typed]
+        if is_everyday and word == typed and _sound(meant) == _sound(typed):
+            return True
         doubts = (word != typed) + 2 * word.isupper() + 2 * (meant[0] != typed[0])
         evidence = len(typed) + is_mild(meant) + (len(meant) > len(typed)) - doubts
         is_rarer = lexicon.uses[typed] <= max(3, lexicon.uses.get(meant, 0))
@@ -32,15 +35,16 @@ def likely_slip(word: str, lexicon: Lexicon) -> list[str]:
 
 
 def same_sound(words: Sequence[str], lexicon: Lexicon) -> Iterator[list[str]]:
-    """For a long word, two edits that leave its consonants as they sound: "neccesary"."""
+    """For a long word, a few edits that leave its consonants as they sound: "neccesary"."""
     by_sound = defaultdict(list)
     for word in lexicon.common:
         if len(word) > 6 and lexicon.rank(word) < 50_000:
             by_sound[_sound(word)].append(word)
     for word in words:
-        is_long = word.isalpha() and len(word) > (7 if word.islower() else 9)
+        is_long = word.isalpha() and len(word) > (6 if word.islower() else 9)
+        most = 2 if len(word) < 10 else 3
         alike = by_sound.get(_sound(word.lower()), []) if is_long else []
-        yield lexicon.first(meant for meant in alike if edits_within(word.lower(), meant, 2))
+        yield lexicon.first(meant for meant in alike if edits_within(word.lower(), meant, most))
 
 
 def nearest(word: str, lexicon: Lexicon) -> list[str]:

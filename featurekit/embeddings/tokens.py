@@ -12,9 +12,10 @@ from featurekit.text.column import check_choice
 
 def as_tokens(column: pl.Series) -> pl.Series:
     """Lists of strings with no null among them. A missing row has no tokens."""
-    inner = column.dtype.inner if isinstance(column.dtype, pl.List) else column.dtype
-    is_list_of_words = column.dtype == pl.List and inner in (pl.String, pl.Categorical, pl.Enum)
-    if not (is_list_of_words or inner == pl.Null):
+    if column.null_count() == len(column):  # polars then forgets that it holds lists.
+        return pl.Series(column.name, [[]] * len(column), pl.List(pl.String))
+    inner = column.dtype.inner if isinstance(column.dtype, pl.List) else None
+    if inner not in (pl.String, pl.Categorical, pl.Enum, pl.Null):
         raise FeaturekitError(
             f"expected a list of tokens in each row, but got {column.dtype}. "
             'Cut the text into tokens first, as in text.tokens("question").'

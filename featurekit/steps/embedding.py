@@ -57,6 +57,10 @@ class Embedding(Step):
                     check_choice(rule, RULES, "rule")
             if self.max_words is not None and self.max_words < 1:
                 raise FeaturekitError(f"max_words must be at least 1, not {self.max_words}.")
+            if not all(isinstance(v, str | Step) for v in self.fitted_inputs().get("vectors", [])):
+                raise FeaturekitError(
+                    'vectors= takes steps, such as fk.Vectors("glove.txt"), or their names.'
+                )
             for weight in (weight for mean in self._means() for weight in mean.values()):
                 if not (isinstance(weight, int | float) and 0 < weight < math.inf):
                     raise FeaturekitError(f"a weight must be a number above 0, not {weight!r}.")

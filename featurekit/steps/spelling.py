@@ -116,9 +116,8 @@ class _Corrections:
 
 
 def _cut(column: pl.Series, pattern: str) -> pl.Series:
-    if column.dtype.is_nested():
-        return as_tokens(column)
-    return column.cast(pl.String).str.extract_all(pattern)
+    is_cut = column.dtype.is_nested()
+    return as_tokens(column if is_cut else column.cast(pl.String).str.extract_all(pattern))
 
 
 def _folded(word: pl.Expr) -> pl.Expr:

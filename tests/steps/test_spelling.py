@@ -43,6 +43,12 @@ def test_words_that_were_never_seen_are_corrected(spelled):
     assert spelled(CORPUS, new=["какйо ответ"]) == ["какой ответ"]
 
 
+@pytest.mark.parametrize("action", ["correct", "mask", "count"])
+def test_rows_with_no_text_at_all(spelled, action):
+    for texts in ([], [None]):
+        assert spelled(pl.Series(texts, dtype=pl.String), action=action) == texts
+
+
 def test_tokens_stay_tokens(spelled):
     tokens = [["Recieve", "it", "recieve!"], [], None]
     assert spelled(tokens, dictionary=["receive"]) == [["Receive", "it", "recieve!"], [], None]
