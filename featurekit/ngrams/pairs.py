@@ -6,7 +6,7 @@ from featurekit.kernels import inlined, kernel
 from featurekit.ngrams.arrays import Ints, Longs, with_room
 
 _BATCH = 1 << 16
-_WINDOW = 1 << 10
+_WINDOW = 1000
 _SCRAMBLE = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -36,10 +36,10 @@ class Pairs:
             self.count = _number(prefixes[batch], symbols[batch], *table, numbers[batch])
         return numbers
 
-    def longest(self, symbols: Ints, values: Ints) -> Ints:
+    def longest(self, symbols: Ints, most: int, values: Ints) -> Ints:
         """For each place, `values` of the longest n-gram that starts there. Needs a final break."""
-        found = np.empty_like(symbols)
-        _descend(symbols, self._slots, self._keys, values, np.empty(_WINDOW, np.int64), found)
+        found, window = np.empty_like(symbols), np.empty((4, _WINDOW), np.int64)
+        _descend(symbols, self._slots, self._keys, most, values, window, found)
         return found
 
     def _reserve(self, more: int) -> None:
@@ -50,13 +50,24 @@ class Pairs:
 
 
 @inlined
+def _first_slot(key: np.signedinteger, slots: Ints) -> np.uint64:
+    hashed = np.uint64(key) * _SCRAMBLE
+    hashed = (hashed ^ hashed >> np.uint64(32)) * _SCRAMBLE
+    return (hashed >> np.uint64(32)) & np.uint64(len(slots) - 1)
+
+
+@inlined
+def _is_other(number: np.signedinteger, key: np.signedinteger, keys: Longs) -> bool:
+    """Whether a slot is taken by another key."""
+    return (number != 0) & (keys[np.uint32(number)] != key)  # type: ignore[no-any-return]
+
+
+@inlined
 def _slot_of(key: np.signedinteger, slots: Ints, keys: Longs) -> np.uint64:
     """The slot that holds the key's number, or else the empty one where it would go."""
-    mask = np.uint64(len(slots) - 1)
-    hashed = np.uint64(key) * _SCRAMBLE
-    slot = ((hashed ^ hashed >> np.uint64(32)) * _SCRAMBLE >> np.uint64(32)) & mask
-    while (slots[slot] != 0) & (keys[np.uint32(slots[slot])] != key):
-        slot = (slot + np.uint64(1)) & mask
+    slot = _first_slot(key, slots)
+    while _is_other(slots[slot], key, keys):
+        slot = (slot + np.uint64(1)) & np.uint64(len(slots) - 1)
     return slot
 
 
@@ -87,24 +98,35 @@ def _number(
 
 @kernel
 def _descend(
-    symbols: Ints, slots: Ints, keys: Longs, values: Ints, live: Longs, found: Ints
+    symbols: Ints, slots: Ints, keys: Longs, most: int, values: Ints, window: Longs, found: Ints
 ) -> None:
-    """Lengthen the n-grams of a window of places together, since their look-ups are independent."""
+    """Lengthen the n-grams of a window of places together, since their look-ups are independent.
+
+    Each loop has one kind of cache miss and few branches, so that the misses overlap.
+    """
+    live, wanted, numbers, collided = window[0], window[1], window[2], window[3]
     for start in range(0, len(symbols), len(live)):
         count = min(len(live), len(symbols) - start)
         stop, depth = start + count, 0
         for k in range(count):
             live[k], found[start + k] = start + k, 0
-        while count:
-            kept = 0
+        while count and depth < most:
             for k in range(count):
                 at = np.uint64(live[k])
-                prefix = found[at]
-                key = np.int64(prefix) << 32 | np.uint32(symbols[at + np.uint64(depth)])
-                number = slots[_slot_of(key, slots, keys)]
-                found[at] = max(number, prefix)  # An n-gram is numbered after its prefix.
-                live[np.uint64(kept)] = at
-                kept += number != 0
+                wanted[k] = np.int64(found[at]) << 32 | np.uint32(symbols[at + np.uint64(depth)])
+                numbers[k] = slots[_first_slot(wanted[k], slots)]
+            collisions = 0
+            for k in range(count):
+                collided[np.uint64(collisions)] = k
+                collisions += _is_other(numbers[k], wanted[k], keys)
+            for k in collided[:collisions]:
+                numbers[k] = slots[_slot_of(wanted[k], slots, keys)]
+            kept = 0
+            for k in range(count):
+                # An n-gram is numbered after its prefix.
+                found[np.uint64(live[k])] = max(numbers[k], wanted[k] >> 32)
+                live[np.uint64(kept)] = live[k]
+                kept += numbers[k] != 0
             count = kept
             depth += 1
         for place in range(np.uint64(start), np.uint64(stop)):

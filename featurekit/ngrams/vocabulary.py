@@ -87,7 +87,8 @@ class Vocabulary:
         return Found(on_threads(self._columns_in, pieces), self._shorter, self.reading.lengths)
 
     def _columns_in(self, stream: Stream) -> Stream:
-        return Stream(self._pairs.longest(stream.values, self._longest), stream.rows)
+        found = self._pairs.longest(stream.values, self.reading.lengths[1], self._longest)
+        return Stream(found, stream.rows)
 
     @cached_property
     def _spelled_out(self) -> "Vocabulary":
