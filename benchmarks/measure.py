@@ -18,10 +18,13 @@ class Usage(NamedTuple):
     output: str
 
 
-def best(work: Callable[[], Any], budget: float = 2.0, most: int = 7) -> float:
+def best(
+    work: Callable[[], Any], budget: float = 2.0, most: int = 7, before: Callable[[], Any] = tuple
+) -> float:
     """The shortest of up to `most` runs, in seconds. No run starts after `budget` seconds."""
     times: list[float] = []
     while not times or (len(times) < most and sum(times) < budget):
+        before()
         gc.collect()
         started = time.perf_counter()
         result = work()
