@@ -8,7 +8,8 @@ from typing import Any
 
 import polars as pl
 
-from featurekit import values
+from featurekit import describe, values
+from featurekit.display import Summary
 from featurekit.errors import FeaturekitError, choices, printable, quoted, shown_path
 from featurekit.outcome import Outcome
 from featurekit.split import InMemory, Split, chosen
@@ -121,6 +122,29 @@ class Features(Mapping[str, Split]):
 
     def _open(self, stored: Stored) -> Handle:
         return self._handles[stored.file, stored.kind]
+
+    def _summary(self) -> Summary:
+        splits = ", ".join(
+            f"{n} ({s.ids.shape[0]:,} rows)" for n, s in self.manifest.splits.items()
+        )
+        rows = [
+            [
+                name,
+                feature.lineage.step,
+                describe.shape(feature),
+                describe.size(describe.bytes_of(feature)),
+                ", ".join(feature.state),
+            ]
+            for name, feature in self.manifest.features.items()
+        ]
+        headings = ["feature", "step", "shape", "size", "state"]
+        return Summary(f"Features {self.id}: {splits}", headings, rows)
+
+    def __repr__(self) -> str:
+        return self._summary().text()
+
+    def _repr_html_(self) -> str:
+        return self._summary().html()
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Features) and other.id == self.id

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,6 +11,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from featurekit import values
+from featurekit.display import Summary
 from featurekit.errors import FeaturekitError, choices, quoted
 from featurekit.store.handle import Handle
 
@@ -27,6 +28,7 @@ class InMemory:
 
 
 Readable = Handle | InMemory
+_READERS = {"table": "table", "sparse": "matrix", "dense": "array"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,9 +117,7 @@ class Split:
             )
         row %= len(self)
         line = values.as_matrix(self._read((name,), row, row + 1))
-        terms = pl.Series("term", self._column_names(name), pl.String).gather(line.indices)
-        table = pl.DataFrame([terms, pl.Series("value", line.data)])
-        return table.sort("value", descending=True, maintain_order=True).head(count)
+        return largest(line, self._column_names(name), count)
 
     def _read(
         self, names: tuple[str, ...], start: int = 0, stop: int | None = None
@@ -126,9 +126,34 @@ class Split:
             (name, self._outputs[name].read(start, stop)) for name in chosen(names, self._outputs)
         ]
 
+    def _summary(self) -> Summary:
+        rows = []
+        for name, output in self._outputs.items():
+            form = output.read(0, 0)
+            kind = values.kind_of(form)
+            if kind == "column":
+                rows.append([name, str(form.dtype), "1", "table"])
+            else:
+                rows.append([name, kind, f"{form.shape[1]:,}", _READERS[kind]])
+        target = f", target {', '.join(self._target)}" if self._target else ""
+        title = f"Split {self.name}: {len(self):,} rows{target}"
+        return Summary(title, ["feature", "kind", "columns", "read with"], rows)
+
     def __repr__(self) -> str:
-        names = ", ".join(map(quoted, self.names))
-        return f"<Split {quoted(self.name)}: {len(self):,} rows of {names}>"
+        return self._summary().text()
+
+    def _repr_html_(self) -> str:
+        return self._summary().html()
+
+
+def largest(
+    line: values.Matrix, names: Sequence[str] | pl.Series | None, count: int
+) -> pl.DataFrame:
+    """The largest values of a matrix of one row. Columns without names are numbered."""
+    places = pl.Series("term", line.indices)
+    terms = places if names is None else pl.Series("term", names, pl.String).gather(places)
+    table = pl.DataFrame([terms.cast(pl.String), pl.Series("value", line.data).fill_nan(None)])
+    return table.drop_nulls().sort("value", descending=True, maintain_order=True).head(count)
 
 
 def chosen(names: tuple[str, ...], known: Mapping[str, object]) -> tuple[str, ...]:

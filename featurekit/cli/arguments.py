@@ -4,6 +4,8 @@ import argparse
 import re
 from collections.abc import Callable
 
+from featurekit.cli import authoring
+
 
 def parser() -> argparse.ArgumentParser:
     top = argparse.ArgumentParser(
@@ -51,6 +53,8 @@ def parser() -> argparse.ArgumentParser:
     evaluate.add_argument(
         "--rows", metavar="N", type=int, default=100_000, help="sample so many; default: 100000"
     )
+
+    authoring.add_commands(command)
 
     a_build = "a name for its latest build, or name@id"
     command("list", "builds:list_builds", "List the builds in the cache.")

@@ -1,0 +1,45 @@
+"""The options of the commands that start a recipe, look into it, and hand its build on."""
+
+from argparse import ArgumentParser, BooleanOptionalAction
+from collections.abc import Callable
+from typing import Any
+
+_SEVERAL: dict[str, Any] = {"metavar": "NAME", "action": "append", "default": []}
+
+
+def add_commands(command: Callable[..., ArgumentParser]) -> None:
+    new = command("new", "new:new", "Write recipes/NAME.py for your data, or copy a recipe.")
+    new.add_argument("name", help="the recipe's name")
+    origin = new.add_mutually_exclusive_group(required=True)
+    origin.add_argument("--train", metavar="FILE", help="the labelled rows")
+    origin.add_argument("--from", dest="shipped", metavar="RECIPE", help="vkcup or quora")
+    new.add_argument("--test", metavar="FILE", help="the rows to predict")
+    new.add_argument("--join", metavar="FILE", help="a file in which both look up their texts")
+    columns = new.add_argument_group("columns, where the guess is wrong")
+    columns.add_argument("--id", metavar="NAME", help="the column that identifies a row")
+    columns.add_argument("--text", help="a column of text; may be repeated", **_SEVERAL)
+    columns.add_argument("--target", help="a column of labels; may be repeated", **_SEVERAL)
+    reading = new.add_argument_group("options of fk.read, where the files do not tell")
+    reading.add_argument("--encoding", metavar="NAME")
+    reading.add_argument("--separator", metavar="CHARACTER")
+    reading.add_argument("--quoted", action=BooleanOptionalAction)
+    reading.add_argument("--columns", metavar="A,B,C", help="names, for files without a header")
+
+    preview = command(
+        "preview", "preview:preview", "Show a few rows before and after each feature.", recipe=True
+    )
+    preview.add_argument("--rows", metavar="N", type=int, default=5, help="default: 5")
+    preview.add_argument("--split", metavar="NAME", help="default: the training split")
+    preview.add_argument("--only", help="show this feature and what it needs", **_SEVERAL)
+
+    report = command(
+        "report", "report:report", "Write one HTML page on the data and features.", recipe=True
+    )
+    report.add_argument("--output", "-o", metavar="FILE", help="default: NAME-report.html")
+    report.add_argument(
+        "--retime", action="store_true", help="compute cached features again, to time them"
+    )
+
+    export = command("export", "export:export", "Write a build as plain parquet and npz files.")
+    export.add_argument("build", help="a name for its latest build, or name@id")
+    export.add_argument("folder", help="where the files go")

@@ -1,0 +1,33 @@
+"""`report`."""
+
+import tempfile
+from argparse import Namespace
+from pathlib import Path
+
+from featurekit.building.build import build
+from featurekit.building.loaded import load_recipe
+from featurekit.building.source_rows import source_rows
+from featurekit.cli.reply import Reply
+from featurekit.errors import FeaturekitError, quoted, shown_path
+from featurekit.report.page import page
+from featurekit.report.study import Study
+from featurekit.store.store import Store
+
+
+def report(options: Namespace) -> Reply:
+    params = dict(options.set)
+    features = build(options.recipe, options.data, options.cache, params=params)
+    outcome = features.outcome
+    if options.retime:
+        with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+            outcome = build(options.recipe, options.data, scratch, params=params).outcome
+    assert outcome
+    seconds = {name: f.seconds for name, f in outcome.features.items() if f.status == "built"}
+    plan = load_recipe(options.recipe, options.data, params, [], Store(options.cache)).plan
+    study = Study(features, source_rows(plan))
+    if study.train not in study.samples:
+        raise FeaturekitError(f"split {quoted(study.train)} has no rows to report on.")
+    path = Path(options.output or f"{features.manifest.name}-report.html").expanduser()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(page(study, plan, seconds), "utf-8")
+    return Reply({"build": features.id, "report": path}, [f"Wrote {shown_path(path)}"])

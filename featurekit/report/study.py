@@ -1,0 +1,149 @@
+"""All that the report says about the data, as numbers."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from featurekit import typography
+from featurekit.features import Features
+from featurekit.report import groups, signals, terms
+from featurekit.report.duplicates import Duplicates, duplicates
+from featurekit.report.groups import Groups
+from featurekit.report.terms import Term
+from featurekit.sources.prose import is_prose
+
+_COMPARED_GROUPS = 8
+_SAMPLE_ROWS = 50_000
+_SAMPLE_BYTES = 8 << 20
+_MOST_TEXTS = 4
+
+
+@dataclass(frozen=True)
+class Text:
+    """One column of text."""
+
+    name: str
+    profiles: dict[str, pl.DataFrame]
+    """The typography of each split's sample."""
+    signals: list[signals.Signal]
+    duplicates: Duplicates
+
+
+@dataclass(frozen=True)
+class Study:
+    features: Features
+    tables: dict[str, pl.DataFrame]
+    """The source columns of each split."""
+
+    @property
+    def train(self) -> str:
+        return self.features.manifest.train
+
+    @cached_property
+    def labels(self) -> pl.DataFrame:
+        return self.tables[self.train][list(self.features.manifest.splits[self.train].target)]
+
+    @cached_property
+    def groups(self) -> Groups:
+        """Without labels, all the training rows are one group."""
+        everything = {self.train: np.ones(len(self.tables[self.train]), bool)}
+        return groups.groups_of(self.labels) or everything
+
+    @cached_property
+    def samples(self) -> dict[str, NDArray[np.int64]]:
+        """For each split with rows, those that lengths, typography and drift are measured on."""
+        samples = {}
+        for split, table in self.tables.items():
+            fitting = int(table.height * _SAMPLE_BYTES / (table.estimated_size() + 1)) + 1
+            size = min(table.height, _SAMPLE_ROWS, max(fitting, 20))
+            samples[split] = np.sort(np.random.default_rng(0).choice(table.height, size, False))
+        return {split: rows for split, rows in samples.items() if len(rows)}
+
+    @cached_property
+    def compared(self) -> Groups:
+        """The largest groups, over the training sample."""
+        sampled = {name: rows[self.samples[self.train]] for name, rows in self.groups.items()}
+        return groups.largest(
+            {n: rows for n, rows in sampled.items() if rows.any()}, _COMPARED_GROUPS
+        )
+
+    @cached_property
+    def texts(self) -> list[Text]:
+        roles = {self.features.manifest.id_column, *self.labels.columns}
+        strings = [
+            column
+            for column in self.tables[self.train]
+            if column.dtype == pl.String
+            and column.name not in roles
+            and all(column.name in table for table in self.tables.values())
+        ]
+        chosen = list(filter(is_prose, strings))[:_MOST_TEXTS] or strings[:1]
+        return [self._text(column.name) for column in chosen]
+
+    @cached_property
+    def top_terms(self) -> dict[str, dict[str, list[Term]]]:
+        """By feature, then by group."""
+        found: dict[str, dict[str, list[Term]]] = {}
+        for feature, (everywhere, *counts) in self._term_counts.items():
+            names = self.features.feature_names(feature)
+            found[feature] = {
+                group: terms.telling(names, count, everywhere - count, (rows.sum(), (~rows).sum()))
+                for (group, rows), count in zip(self.groups.items(), counts, strict=True)
+                if not rows.all()
+            }
+        return {feature: by_group for feature, by_group in found.items() if by_group}
+
+    @cached_property
+    def drifts(self) -> dict[str, signals.Drift]:
+        """From the training split to each other one."""
+        numbers = {split: self._numbers(split) for split in self.samples}
+        train = numbers.pop(self.train)
+        return {s: signals.drift(train, other) for s, other in numbers.items() if train.width}
+
+    def drifting_terms(self, split: str) -> dict[str, list[Term]]:
+        """By the first feature of n-grams: what is commoner in `split`, and what in training."""
+        for feature, (ours, *_) in self._term_counts.items():
+            names = self.features.feature_names(feature)
+            [theirs] = terms.rows_with_terms(self.features[split], feature, {})
+            rows = len(self.tables[split]), len(self.tables[self.train])
+            return {
+                split: terms.telling(names, theirs, ours, rows),
+                self.train: terms.telling(names, ours, theirs, rows[::-1]),
+            }
+        return {}
+
+    @cached_property
+    def _term_counts(self) -> dict[str, list[NDArray[np.int64]]]:
+        return {
+            name: terms.rows_with_terms(self.features[self.train], name, self.groups)
+            for name, feature in self.features.manifest.features.items()
+            if feature.column_names and feature.outputs
+            if feature.outputs[self.train].kind == "sparse"
+        }
+
+    def _text(self, name: str) -> Text:
+        columns = {split: table[name] for split, table in self.tables.items()}
+        profiles = {
+            split: columns[split][rows].to_frame("text").select(typography.profile("text"))
+            for split, rows in self.samples.items()
+        }
+        ranked = signals.by_group(profiles[self.train], self.compared)
+        return Text(name, profiles, ranked, duplicates(columns, self.train, self.labels))
+
+    def _numbers(self, split: str) -> pl.DataFrame:
+        """The numeric columns of the recipe's tables, and the typography that they lack."""
+        dense = [
+            name
+            for name, feature in self.features.manifest.features.items()
+            if feature.outputs and feature.outputs[split].kind in ("column", "table")
+            if not set(feature.outputs[split].schema.values()) <= {"String", "List(String)"}
+        ]
+        own = self.features[split].table(*dense)[self.samples[split]] if dense else pl.DataFrame()
+        columns = {c.name: c for c in own if c.dtype.is_numeric() or c.dtype == pl.Boolean}
+        for text in self.texts:
+            prefix = f"{text.name}: " if len(self.texts) > 1 else ""
+            columns = {prefix + signal.name: signal for signal in text.profiles[split]} | columns
+        return pl.DataFrame(columns)

@@ -1,0 +1,1 @@
+"""`featurekit new`: a first recipe, written for some data or copied from one that ships."""
