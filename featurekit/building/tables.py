@@ -13,6 +13,7 @@ from featurekit.building.jobs import Jobs
 from featurekit.building.plan import Plan
 from featurekit.keys.fingerprint import Fingerprint
 from featurekit.keys.reach import Reach
+from featurekit.sources.spill import spilling_to
 from featurekit.sources.splits import read_splits
 from featurekit.store.digests import digest
 from featurekit.store.records import Entry, Stored
@@ -32,6 +33,11 @@ class Tables:
 
 
 def stored_tables(plan: Plan, jobs: Jobs, files: InputFiles) -> Tables:
+    with spilling_to(jobs.session.scratch()):
+        return _stored_tables(plan, jobs, files)
+
+
+def _stored_tables(plan: Plan, jobs: Jobs, files: InputFiles) -> Tables:
     recipe = plan.recipe
     fingerprint = Fingerprint(plan.folder, files.digest)
     reached = fingerprint.reach

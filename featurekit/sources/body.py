@@ -10,6 +10,13 @@ from numpy.typing import NDArray
 
 from featurekit.errors import FeaturekitError
 from featurekit.sources.quotes import line_at, places
+from featurekit.sources.spill import (
+    Content,
+    Mapped,
+    collected,
+    for_polars,
+    joined,
+)
 
 _TOP = 1 << 16
 
@@ -25,7 +32,7 @@ class Cells:
 class Body:
     """The content ends with a line break. If `quoted`, all its quotes are CSV's own."""
 
-    content: bytes
+    content: Content
     start: int
     separator: str
     width: int
@@ -66,8 +73,9 @@ class Body:
     def _fields(self, truncate: bool) -> pl.DataFrame:
         # polars would take content that begins with "x^" for a zlib stream.
         shield = b"\n" if self.content.startswith(b"x^") else b""
-        return pl.read_csv(
-            shield + self.content,
+        content = joined([shield, memoryview(self.content)]) if shield else self.content
+        fields = pl.scan_csv(
+            for_polars(content),
             has_header=False,
             skip_lines=len(shield) + self.content.count(b"\n", 0, self.start),
             separator=self.separator,
@@ -78,6 +86,7 @@ class Body:
             extra_columns="ignore" if truncate else "raise",
             raise_if_empty=False,
         )
+        return collected(fields, isinstance(content, Mapped))
 
     def _require_blank(self, misfits: NDArray[np.bool_]) -> None:
         ends, counts = self._census

@@ -1,10 +1,9 @@
 """CSV and TSV: finding the header and the separator, and whether texts are quoted."""
 
 import csv
-import io
 import re
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
@@ -16,6 +15,12 @@ from featurekit.sources.body import Body, Cells
 from featurekit.sources.quotes import NEVER_QUOTED, Quotes, line_at
 from featurekit.sources.sheet import HEADER_LINES, Sheet, header_among, is_header, of_cells
 from featurekit.sources.source import Options
+from featurekit.sources.spill import (
+    Content,
+    Mapped,
+    collected,
+    lines_of,
+)
 
 _SEPARATORS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars"}
 _NO_SEPARATOR = "\x1f"
@@ -24,7 +29,7 @@ _QUOTATION_AND_MORE = r'^"[^"]+"[^"]*[^"\s]\s*$'
 
 
 def read_delimited(
-    content: bytes, encoding: str, suffix: str, options: Options, wanted: Collection[str] | None
+    content: Content, encoding: str, suffix: str, options: Options, wanted: Collection[str] | None
 ) -> Sheet:
     names, body = _layout(content, suffix, options, wanted)
     notes = [encoding, _SEPARATORS.get(body.separator, repr(body.separator))]
@@ -44,7 +49,8 @@ def read_delimited(
     frame, records = cells.frame, cells.records
     # A file converted to Windows line ends has them inside its texts too.
     if body.quoted and content.endswith(b"\r\n") and not re.search(rb"\n(?<!\r\n)", content):
-        frame = frame.select(pl.all().str.replace_all("\r\n", "\n", literal=True))
+        unix = frame.lazy().select(pl.all().str.replace_all("\r\n", "\n", literal=True))
+        frame = collected(unix, isinstance(content, Mapped))
 
     def locate(row: int) -> str:
         return f"line {body.line_of(row if records is None else records[row])}"
@@ -53,7 +59,7 @@ def read_delimited(
 
 
 def _layout(
-    content: bytes, suffix: str, options: Options, wanted: Collection[str] | None
+    content: Content, suffix: str, options: Options, wanted: Collection[str] | None
 ) -> tuple[list[str], Body]:
     hint = re.match(rb'"?sep=([ -~\t])"?[,;\t]*\r?\n', content)
     start = hint.end() if hint else 0
@@ -84,21 +90,28 @@ def _fits(row: list[str], width: int) -> bool:
 
 
 def _top(
-    content: bytes, start: int, separator: str, quoted: bool | None
+    content: Content, start: int, separator: str, quoted: bool | None
 ) -> tuple[list[list[str]], list[int]]:
     """The first rows, and the byte at which each begins and the last ends."""
-    stream = io.BytesIO(content)
-    stream.seek(start)
-    # The csv module would end a row at a carriage return.
-    lines = (line.rstrip(b"\r\n").replace(b"\r", b" ").decode() + "\n" for line in stream)
+    read = start
+
+    def lines() -> Iterator[str]:
+        nonlocal read
+        for line in lines_of(content, start):
+            read += len(line)
+            # The csv module would end a row at a carriage return.
+            yield line.rstrip(b"\r\n").replace(b"\r", b" ").decode() + "\n"
+
     reader = csv.reader(
-        lines, delimiter=separator, quoting=csv.QUOTE_NONE if quoted is False else csv.QUOTE_MINIMAL
+        lines(),
+        delimiter=separator,
+        quoting=csv.QUOTE_NONE if quoted is False else csv.QUOTE_MINIMAL,
     )
     rows, bounds = [], [start]
     with suppress(csv.Error):  # A text too long for the csv module ends the sample.
         for row in islice(reader, 2 * HEADER_LINES):
             rows.append(row)
-            bounds.append(stream.tell())
+            bounds.append(read)
     return rows, bounds
 
 

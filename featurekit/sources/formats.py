@@ -1,12 +1,13 @@
 """One file of any format, as a sheet."""
 
-import io
 import re
 import zipfile
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import msgspec
 import polars as pl
@@ -16,6 +17,13 @@ from featurekit.sources.content import as_utf8, unpacked, with_line_ends
 from featurekit.sources.delimited import read_delimited
 from featurekit.sources.sheet import HEADER_LINES, Sheet, folded, of_frame
 from featurekit.sources.source import Options
+from featurekit.sources.spill import (
+    Content,
+    Mapped,
+    for_polars,
+    joined,
+    lines_of,
+)
 
 _BY_SUFFIX = {
     **dict.fromkeys([".parquet", ".pq"], "parquet"),
@@ -26,18 +34,24 @@ _BY_SUFFIX = {
 
 
 def read_file(path: Path, options: Options, wanted: Collection[str] | None) -> Sheet:
+    sheet = _read(path, options, wanted)
+    # Only messages need the file's bytes again, so they are not kept for that.
+    return replace(sheet, locate=lambda row: _read(path, options, wanted).locate(row))
+
+
+def _read(path: Path, options: Options, wanted: Collection[str] | None) -> Sheet:
     name, content = unpacked(path, options.member)
     suffix = Path(name).suffix.lower()
     format = options.format or _BY_SUFFIX.get(suffix)
     try:
         if format == "parquet":
-            return of_frame(pl.scan_parquet(content), wanted, format)
+            return _scanned(pl.scan_parquet, content, wanted, format)
         if format == "feather":
-            return of_frame(pl.scan_ipc(content), wanted, format)
+            return _scanned(pl.scan_ipc, content, wanted, format)
         if format == "xlsx":
             from featurekit.sources.workbook import read_workbook
 
-            return read_workbook(content, options, wanted)
+            return read_workbook(content[:], options, wanted)
     except (pl.exceptions.PolarsError, zipfile.BadZipFile, OSError) as error:
         said = str(error).partition("\n")[0]
         raise FeaturekitError(f"it is not a sound {format} file ({said}).") from None
@@ -52,11 +66,17 @@ def read_file(path: Path, options: Options, wanted: Collection[str] | None) -> S
     return read_delimited(content, encoding, suffix, options, wanted)
 
 
-def _is_plain(content: bytes, options: Options, wanted: Collection[str] | None) -> bool:
+def _scanned(
+    scan: Callable[[Any], pl.LazyFrame], content: Content, wanted: Collection[str] | None, note: str
+) -> Sheet:
+    return of_frame(scan(for_polars(content)), wanted, note, isinstance(content, Mapped))
+
+
+def _is_plain(content: Content, options: Options, wanted: Collection[str] | None) -> bool:
     """Whether a .txt file is one text a line. Excel gives that name to its tables too."""
     if options.separator or options.columns:
         return not options.separator and len(options.columns or ()) == 1
-    top = [line.decode() for line in islice(io.BytesIO(content), HEADER_LINES)]
+    top = [line.decode() for line in islice(lines_of(content), HEADER_LINES)]
     if wanted is None:
         return not all("\t" in line for line in top if line.strip())
     sought = set(map(folded, wanted))
@@ -66,24 +86,30 @@ def _is_plain(content: bytes, options: Options, wanted: Collection[str] | None) 
 
 
 def _lines(
-    content: bytes, encoding: str, options: Options, wanted: Collection[str] | None
+    content: Content, encoding: str, options: Options, wanted: Collection[str] | None
 ) -> Sheet:
     name = options.columns[0] if options.columns else "text"
     # polars would take content that begins with "x^" for a zlib stream.
-    lines = pl.read_lines(b"\n" + content, name=name).slice(1)
-    sheet = of_frame(lines, wanted, f"{encoding}, a text a line")
+    shielded = joined([b"\n", memoryview(content)])
+    sheet = _scanned(
+        lambda file: pl.scan_lines(file, name=name).slice(1),
+        shielded,
+        wanted,
+        f"{encoding}, a text a line",
+    )
     return replace(sheet, locate=lambda row: f"line {row + 1}")
 
 
-def _json_lines(content: bytes, encoding: str, wanted: Collection[str] | None) -> Sheet:
+def _json_lines(content: Content, encoding: str, wanted: Collection[str] | None) -> Sheet:
     def filled() -> list[tuple[int, bytes]]:
-        return [(n, line) for n, line in enumerate(io.BytesIO(content), 1) if line.strip()]
+        return [(n, line) for n, line in enumerate(lines_of(content), 1) if line.strip()]
 
     try:
         if re.match(rb"\s*\[\s*{", content):
-            records = pl.read_json(content, infer_schema_length=None)
+            records = pl.read_json(content[:], infer_schema_length=None)
             return of_frame(records, wanted, f"{encoding}, a JSON array")
-        frame = pl.read_ndjson(content, infer_schema_length=None)
+        scan = partial(pl.scan_ndjson, infer_schema_length=None)
+        sheet = _scanned(scan, content, wanted, f"{encoding}, JSON Lines")
     except pl.exceptions.PolarsError:
         for number, line in filled():
             try:
@@ -94,5 +120,4 @@ def _json_lines(content: bytes, encoding: str, wanted: Collection[str] | None) -
                     "object on each line, as pandas writes with orient='records', lines=True."
                 ) from None
         raise FeaturekitError("it has no rows, or a column has values of clashing types.") from None
-    sheet = of_frame(frame, wanted, f"{encoding}, JSON Lines")
     return replace(sheet, locate=lambda row: f"line {filled()[row][0]}")

@@ -1,17 +1,22 @@
 """The quotes of a CSV file. polars takes each one for CSV's own, and loses text where it is not."""
 
 import re
+from collections.abc import Iterator
 
 import numpy as np
 from numpy.typing import NDArray
 
 from featurekit.errors import FeaturekitError
+from featurekit.sources.spill import (
+    Content,
+    joined,
+)
 
 NEVER_QUOTED = "If the file's texts were never quoted, give fk.read quoted=False."
 _PIECE = 1 << 18
 
 
-def places(content: bytes, start: int, characters: str) -> NDArray[np.intp]:
+def places(content: Content, start: int, characters: str) -> NDArray[np.intp]:
     """Where these ASCII characters stand, from `start` on."""
     codes = np.frombuffer(content, np.uint8)
     found = [np.empty(0, np.intp)]
@@ -27,7 +32,7 @@ def places(content: bytes, start: int, characters: str) -> NDArray[np.intp]:
 class Quotes:
     """Those from `start` on, in content that ends with a line break."""
 
-    def __init__(self, content: bytes, start: int, separator: str) -> None:
+    def __init__(self, content: Content, start: int, separator: str) -> None:
         self._content, self._start, self._separator = content, start, separator.encode()
         codes, at = np.frombuffer(content, np.uint8), places(content, start, '"')
         edges = [ord(separator), ord("\n")]
@@ -42,15 +47,16 @@ class Quotes:
             and np.isin(after[1::2], [*edges, ord('"')]).all()
         )
 
-    def standardised(self) -> bytes:
+    def standardised(self) -> Content:
         """The content, with quotes put around each unquoted text that has one in its middle."""
+        return self._content if self.are_standard else joined(self._standard_pieces())
+
+    def _standard_pieces(self) -> Iterator[bytes | memoryview]:
         content, separator = self._content, self._separator
-        if self.are_standard:
-            return content
         edge = re.escape(separator) + rb"\n"
         rest_of_quoted = rb'(?<![^%b]")(?:[^"]++|"")*+"(?=[%b]|\r\n)' % (edge, edge)
         pattern = re.compile(rb'"(?:%b|((?:[^%b\r]++|\r(?!\n))*+))' % (rest_of_quoted, edge))
-        pieces, done = [], 0
+        view, done = memoryview(content), 0
         for stray in pattern.finditer(content, self._start):
             if stray[1] is None:
                 continue
@@ -62,10 +68,11 @@ class Quotes:
                     f'of its field. Close it, and write a quote inside it as "". {NEVER_QUOTED}'
                 )
             text = content[begin : stray.end()]
-            pieces += [content[done:begin], b'"%b"' % text.replace(b'"', b'""')]
+            yield view[done:begin]
+            yield b'"%b"' % text.replace(b'"', b'""')
             done = stray.end()
-        return b"".join([*pieces, content[done:]])
+        yield view[done:]
 
 
-def line_at(content: bytes, place: int) -> int:
+def line_at(content: Content, place: int) -> int:
     return content.count(b"\n", 0, place) + 1

@@ -7,6 +7,9 @@ from dataclasses import dataclass
 import polars as pl
 
 from featurekit.errors import FeaturekitError, quoted
+from featurekit.sources.spill import (
+    collected,
+)
 
 HEADER_LINES = 30
 """How far down a header may stand."""
@@ -45,11 +48,14 @@ def of_cells(
 
 
 def of_frame(
-    frame: pl.DataFrame | pl.LazyFrame, wanted: Collection[str] | None, note: str
+    frame: pl.DataFrame | pl.LazyFrame,
+    wanted: Collection[str] | None,
+    note: str,
+    large: bool = False,
 ) -> Sheet:
     names = frame.collect_schema().names()
     columns = [pl.nth(place).alias(name) for place, name in matched(names, wanted).items()]
-    rows = frame.lazy().select(columns or pl.nth(0)).collect()
+    rows = collected(frame.lazy().select(columns or pl.nth(0)), large)
     return Sheet(rows, names, None, lambda row: f"row {row + 1}", note)
 
 

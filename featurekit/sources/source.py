@@ -12,6 +12,9 @@ import polars as pl
 
 from featurekit.errors import FeaturekitError, Site, choices, quoted, shown_path
 from featurekit.files import matching
+from featurekit.sources.spill import (
+    collected,
+)
 
 FORMATS = ("csv", "lines", "parquet", "feather", "jsonl", "xlsx")
 
@@ -79,7 +82,9 @@ class Source:
         """With lazy frames run now, so that they are hashed and read as the same rows."""
         return dataclasses.replace(
             self,
-            origin=self.origin.collect() if isinstance(self.origin, pl.LazyFrame) else self.origin,
+            origin=collected(self.origin, large=True)
+            if isinstance(self.origin, pl.LazyFrame)
+            else self.origin,
             joins=tuple((other.collected(), keys) for other, keys in self.joins),
             extensions=tuple((other.collected(), label) for other, label in self.extensions),
         )

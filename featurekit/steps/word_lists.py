@@ -40,7 +40,7 @@ def listed(words: Words, rows: Rows, field: str) -> pl.DataFrame:
 
 
 def _read(file: File) -> pl.DataFrame:
-    text = as_utf8(unpacked(file.path, None)[1], None)[0].decode()
+    text = as_utf8(unpacked(file.path, None)[1], None)[0][:].decode()
     lines = pl.Series(text.splitlines(), dtype=pl.String).str.strip_chars().str.normalize("NFC")
     lines = lines.filter(lines.str.contains(r"[^\s,;]"))
     table = lines.str.extract_groups(_LINE).struct.unnest()

@@ -41,6 +41,9 @@ class Files:
         return [text for _, text in self.rows(source, id=None, target=None)]
 
 
-@pytest.fixture
-def files(project):
+@pytest.fixture(params=["in memory", pytest.param("through files", marks=pytest.mark.extras)])
+def files(project, request, monkeypatch):
+    if request.param == "through files":
+        monkeypatch.setattr("featurekit.sources.spill.IN_MEMORY", 0)
+        monkeypatch.setattr("featurekit.sources.spill.PIECE", 1001)
     return Files(project)
