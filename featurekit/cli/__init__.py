@@ -1,5 +1,7 @@
 """The `featurekit` command."""
 
+import atexit
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -11,6 +13,11 @@ from featurekit.errors import FeaturekitError, printable
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    if arguments is None:  # The process is ours.
+        # Libraries make a million objects that stay. Walking them for cycles, again and again and
+        # once more at exit, would take a fifth of a small build.
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
     options = parser().parse_args(arguments)
     # Each command's module is imported only when it runs, so that --help answers at once.
     module, _, function = options.run.partition(":")

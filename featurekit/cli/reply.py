@@ -1,11 +1,12 @@
 """What a command has to say, for a person and for a program."""
 
 import json
-import shutil
 import sys
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
+
+from rich.cells import cell_len
 
 from featurekit.errors import printable
 
@@ -31,22 +32,21 @@ class Reply:
         if hasattr(sys.stdout, "reconfigure"):
             sys.stdout.reconfigure(errors="backslashreplace")
         for part in self.parts:
-            _print_table(part) if isinstance(part, Table) else print(printable(part))
+            print(_aligned(part) if isinstance(part, Table) else printable(part))
 
 
-def _print_table(table: Table) -> None:
-    from rich import console, text
-    from rich import table as tables
-
-    columns = (
-        tables.Column(
-            text.Text(printable(heading.rstrip(">"))),
-            justify="right" if heading.endswith(">") else "left",
-            overflow="fold",
-        )
-        for heading in table.headings
-    )
-    drawn = tables.Table(*columns, box=None, pad_edge=False)
-    for row in table.rows:
-        drawn.add_row(*(text.Text(printable(str(cell))) for cell in row))
-    console.Console(width=shutil.get_terminal_size((200, 24)).columns).print(drawn)
+def _aligned(table: Table) -> str:
+    headings = [heading.removesuffix(">") for heading in table.headings]
+    rows = [
+        [printable(str(cell)).replace("\n", "\\n") for cell in row]
+        for row in (headings, *table.rows)
+    ]
+    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+    lines = []
+    for row in rows:
+        cells = []
+        for cell, width, heading in zip(row, widths, table.headings, strict=True):
+            gap = " " * (width - cell_len(cell))
+            cells.append(gap + cell if heading.endswith(">") else cell + gap)
+        lines.append("  ".join(cells).rstrip())
+    return "\n".join(lines)

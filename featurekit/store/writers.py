@@ -68,7 +68,11 @@ def _write_parquet(path: Path, kind: Kind, blocks: Iterator[pl.DataFrame]) -> Wr
             for block in blocks:
                 content.add(block)
                 table = block.rechunk().to_arrow()
-                writer = writer or parquet.ParquetWriter(file, table.schema, write_statistics=False)
+                # Texts and terms seldom repeat, and looking for repeats would double the time.
+                coded = [name for name, dtype in block.schema.items() if dtype != pl.String]
+                writer = writer or parquet.ParquetWriter(
+                    file, table.schema, write_statistics=False, use_dictionary=coded
+                )
                 writer.write_table(table)
                 rows += block.height
         finally:

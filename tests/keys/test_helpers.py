@@ -278,7 +278,8 @@ def test_keys_are_the_same_in_another_process(project):
         project.write(f"with_{name}.py", source(name, 2))
     mapped = (f'"{n}": pl.col("n").map_elements(with_{n}.f, return_dtype=pl.Int64)' for n in names)
     project.recipe(f"{{{', '.join(mapped)}}}", "\n".join(f"import with_{n}" for n in names))
-    assert project.rebuilt() == set(names)
+    project.rebuilt()
+    assert {tuple(project.values(name)) for name in names} == {(12, 22)}
 
     elsewhere = {"PYTHONHASHSEED": "7", "LC_ALL": "C", "PYTHONUTF8": "0", "POLARS_MAX_THREADS": "1"}
     again = project.python("-m", "featurekit", "build", "recipe.py", "--json", **elsewhere).json
