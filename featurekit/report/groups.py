@@ -40,4 +40,4 @@ def _ranges(column: pl.Series) -> Groups:
     amounts = column.cast(pl.Float64).to_numpy()
     quarter = np.searchsorted(np.quantile(amounts, [0.25, 0.5, 0.75]), amounts)
     parts = (quarter == place for place in np.unique(quarter))
-    return {f"{amounts[rows].min():.4g} to {amounts[rows].max():.4g}": rows for rows in parts}
+    return {f"{amounts[rows].min():.6g} to {amounts[rows].max():.6g}": rows for rows in parts}

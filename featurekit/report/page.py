@@ -15,6 +15,8 @@ from featurekit.features import Features
 from featurekit.report import charts, graph
 from featurekit.report.study import Study, Text
 
+_COVERAGE = "summary of coverage"
+
 
 def page(study: Study, plan: Plan, seconds: Mapping[str, float]) -> str:
     """`seconds` has the features that were timed."""
@@ -37,6 +39,7 @@ def page(study: Study, plan: Plan, seconds: Mapping[str, float]) -> str:
             time_chart=charts.bars(times, timed) if seconds else None,
             untimed=len(seconds) < len(records),
             lengths=[_lengths(study, text) for text in study.texts],
+            coverage=_coverage(study.features),
             summaries=list(_summaries(study.features)),
         )
 
@@ -67,6 +70,22 @@ def _lengths(study: Study, text: Text) -> tuple[Markup, Markup]:
     train = text.profiles[study.train]["length"].to_numpy()
     by_group = [train[rows] for rows in study.compared.values()]
     return charts.lengths(by_group, "characters"), charts.lengths(by_split, "characters")
+
+
+def _coverage(features: Features) -> dict[str, dict[str, Markup]]:
+    """For each embedding: what each set of vectors covers once all rules are tried."""
+    drawn: dict[str, dict[str, Markup]] = {}
+    for name, record in features.manifest.features.items():
+        if record.lineage.step == "Embedding" and _COVERAGE in record.state:
+            totals = features.state(name, _COVERAGE).group_by("vectors", maintain_order=True).last()
+            drawn[name] = {
+                shares.name.removesuffix(", %"): charts.bars(
+                    dict(zip(totals["vectors"], shares, strict=True)), [f"{s}%" for s in shares]
+                )
+                for shares in totals
+                if shares.name.endswith("%") and len(shares)
+            }
+    return drawn
 
 
 def _summaries(features: Features) -> Iterator[tuple[str, pl.DataFrame]]:

@@ -12,13 +12,15 @@ from featurekit.features import Features
 from featurekit.report import groups, signals, terms
 from featurekit.report.duplicates import Duplicates, duplicates
 from featurekit.report.groups import Groups
-from featurekit.report.terms import Term
+from featurekit.report.terms import Ngrams, Tally, Term
 from featurekit.sources.prose import is_prose
 
 _COMPARED_GROUPS = 8
 _SAMPLE_ROWS = 50_000
 _SAMPLE_BYTES = 8 << 20
 _MOST_TEXTS = 4
+_BEYOND_CHANCE = 4.5
+"""In standard errors: among 100,000 terms, hardly one gets there by chance."""
 
 
 @dataclass(frozen=True)
@@ -87,14 +89,17 @@ class Study:
     def top_terms(self) -> dict[str, dict[str, list[Term]]]:
         """By feature, then by group."""
         found: dict[str, dict[str, list[Term]]] = {}
-        for feature, (everywhere, *counts) in self._term_counts.items():
-            names = self.features.feature_names(feature)
+        parts = {name: rows for name, rows in self.groups.items() if not rows.all()}
+        counted = (terms.of_features(self.features) or self._words) if parts else {}
+        for feature, ngrams in counted.items():
+            whole = self._tally(ngrams, self.train)
             found[feature] = {
-                group: terms.telling(names, count, everywhere - count, (rows.sum(), (~rows).sum()))
-                for (group, rows), count in zip(self.groups.items(), counts, strict=True)
-                if not rows.all()
+                name: ngrams.telling(
+                    own, Tally(whole.rows - own.rows, whole.with_term - own.with_term)
+                )
+                for name, own in zip(parts, ngrams.tallies(self.train, parts), strict=True)
             }
-        return {feature: by_group for feature, by_group in found.items() if by_group}
+        return found
 
     @cached_property
     def drifts(self) -> dict[str, signals.Drift]:
@@ -104,25 +109,25 @@ class Study:
         return {s: signals.drift(train, other) for s, other in numbers.items() if train.width}
 
     def drifting_terms(self, split: str) -> dict[str, list[Term]]:
-        """By the first feature of n-grams: what is commoner in `split`, and what in training."""
-        for feature, (ours, *_) in self._term_counts.items():
-            names = self.features.feature_names(feature)
-            [theirs] = terms.rows_with_terms(self.features[split], feature, {})
-            rows = len(self.tables[split]), len(self.tables[self.train])
-            return {
-                split: terms.telling(names, theirs, ours, rows),
-                self.train: terms.telling(names, ours, theirs, rows[::-1]),
-            }
-        return {}
+        """What is commoner in `split`, and what in training. A recipe's vocabulary may lack it."""
+        if not self._words:
+            return {}
+        [words] = self._words.values()
+        ours, theirs = self._tally(words, self.train), self._tally(words, split)
+        return {
+            split: words.telling(theirs, ours, _BEYOND_CHANCE),
+            self.train: words.telling(ours, theirs, _BEYOND_CHANCE),
+        }
 
     @cached_property
-    def _term_counts(self) -> dict[str, list[NDArray[np.int64]]]:
-        return {
-            name: terms.rows_with_terms(self.features[self.train], name, self.groups)
-            for name, feature in self.features.manifest.features.items()
-            if feature.column_names and feature.outputs
-            if feature.outputs[self.train].kind == "sparse"
-        }
+    def _words(self) -> dict[str, Ngrams]:
+        if not self.texts:
+            return {}
+        texts = {split: table[self.texts[0].name] for split, table in self.tables.items()}
+        return terms.of_text(texts, pl.concat(texts[s][rows] for s, rows in self.samples.items()))
+
+    def _tally(self, ngrams: Ngrams, split: str) -> Tally:
+        return ngrams.tallies(split, {split: np.ones(len(self.tables[split]), bool)})[0]
 
     def _text(self, name: str) -> Text:
         columns = {split: table[name] for split, table in self.tables.items()}

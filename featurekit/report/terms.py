@@ -1,16 +1,29 @@
 """The n-grams that set a group of rows apart from the rest."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
+from scipy.special import kl_div
 
+from featurekit.errors import FeaturekitError
+from featurekit.features import Features
 from featurekit.report.groups import Groups
-from featurekit.split import Split
+from featurekit.starting.language import UNSPACED, language_of
+from featurekit.steps.counts import Counts
+from featurekit.steps.rows import Rows
+from featurekit.values import Matrix
 
 _SHOWN = 10
 _CANDIDATES = 300
+_BATCH_ROWS = 65_536
+
+Batches = Iterable[tuple[slice, Matrix]]
 
 
 @dataclass(frozen=True)
@@ -22,37 +35,75 @@ class Term:
     """The share of the other rows that have it."""
 
 
-def rows_with_terms(split: Split, feature: str, groups: Groups) -> list[NDArray[np.int64]]:
-    """For each column of a sparse feature: how many rows have it, in all and in each group."""
-    width = split.matrix(feature).shape[1]
-    counts = [np.zeros(width, np.int64) for _ in range(len(groups) + 1)]
-    for place, batch in split.batches(feature):
-        parts = [batch, *(batch[rows[place]] for rows in groups.values())]
-        for count, part in zip(counts, parts, strict=True):
-            count += np.bincount(part.indices, minlength=width)
-    return counts
+class Tally(NamedTuple):
+    rows: int
+    with_term: NDArray[np.int64]
 
 
-def telling(
-    names: Sequence[str],
-    inside: NDArray[np.int64],
-    outside: NDArray[np.int64],
-    rows: tuple[int, int],
-) -> list[Term]:
-    """Ranked by the log odds ratio over its standard error, so that a rare term needs more proof.
+@dataclass(frozen=True)
+class Ngrams:
+    names: Sequence[str]
+    batches: Callable[[str], Batches]
+    """The rows of a split, with a column for each name."""
 
-    `inside` and `outside` count the rows with each term, and `rows` those of both sides in all.
-    """
-    cells = np.array([inside, rows[0] - inside, outside, rows[1] - outside]) + 0.5
-    scores = np.log(cells[0] * cells[3] / (cells[1] * cells[2])) / np.sqrt((1 / cells).sum(axis=0))
-    terms: list[Term] = []
-    for place in np.argsort(-scores, kind="stable")[:_CANDIDATES]:
-        if scores[place] <= 0 or len(terms) == _SHOWN:
-            break
-        term = Term(names[place], inside[place] / max(rows[0], 1), outside[place] / max(rows[1], 1))
-        if inside[place] > 1 and not any(_is_echo(term, other) for other in terms):
-            terms.append(term)
-    return terms
+    def tallies(self, split: str, groups: Groups) -> list[Tally]:
+        """For each group of a split's rows."""
+        counts = np.zeros((len(groups), len(self.names)), np.int64)
+        for place, batch in self.batches(split):
+            for count, rows in zip(counts, groups.values(), strict=True):
+                count += np.bincount(batch[rows[place]].indices, minlength=len(self.names))
+        return [Tally(int(r.sum()), c) for r, c in zip(groups.values(), counts, strict=True)]
+
+    def telling(self, inside: Tally, outside: Tally, least_score: float = 0) -> list[Term]:
+        """The terms commoner inside, by the root of their G statistic: about a z-score."""
+        seen = np.array([[t.with_term, t.rows - t.with_term] for t in (inside, outside)], float)
+        expected = seen.sum(0, keepdims=True) * seen.sum(1, keepdims=True) / seen.sum((0, 1))
+        scores = (
+            np.sqrt(2 * kl_div(seen, expected).sum((0, 1)).clip(0)) * np.sign(seen - expected)[0, 0]
+        )
+        terms: list[Term] = []
+        for place in np.argsort(-scores, kind="stable")[:_CANDIDATES]:
+            if scores[place] <= least_score or len(terms) == _SHOWN:
+                break
+            term = Term(
+                self.names[place], *(t.with_term[place] / t.rows for t in (inside, outside))
+            )
+            if inside.with_term[place] > 1 and not any(_is_echo(term, other) for other in terms):
+                terms.append(term)
+        return terms
+
+
+def of_features(features: Features) -> dict[str, Ngrams]:
+    """The sparse features whose columns have names."""
+
+    def batches(name: str, split: str) -> Batches:
+        return features[split].batches(name)
+
+    return {
+        name: Ngrams(features.feature_names(name), partial(batches, name))
+        for name, feature in features.manifest.features.items()
+        if feature.column_names and any(s.kind == "sparse" for s in feature.outputs.values())
+    }
+
+
+def of_text(texts: Mapping[str, pl.Series], sample: pl.Series) -> dict[str, Ngrams]:
+    """The commonest n-grams of `sample`, in each split's texts."""
+    unit = "char" if language_of(sample) in UNSPACED else "word"
+    step = Counts("text", analyzer=unit, ngram_range=(1, 2), max_features=50_000)
+
+    def rows(column: pl.Series) -> Rows:
+        return Rows(len(column), {"text": [("text", column)]})
+
+    def batches(split: str) -> Iterator[tuple[slice, Matrix]]:
+        for start in range(0, len(texts[split]), _BATCH_ROWS):
+            place = slice(start, start + _BATCH_ROWS)
+            yield place, step.transform(rows(texts[split][place]), prepared)
+
+    with suppress(FeaturekitError):  # The texts may have no words.
+        state = step.fit(rows(sample))
+        prepared = step.prepare(state)
+        return {f"{sample.name}, by {unit}": Ngrams(step.column_names(state).to_list(), batches)}
+    return {}
 
 
 def _is_echo(term: Term, better: Term) -> bool:

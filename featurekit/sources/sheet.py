@@ -1,5 +1,6 @@
 """The rows of one file, and finding the columns that a recipe wants among its names."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
@@ -7,9 +8,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from featurekit.errors import FeaturekitError, quoted
-from featurekit.sources.spill import (
-    collected,
-)
+from featurekit.sources.spill import collected
 
 HEADER_LINES = 30
 """How far down a header may stand."""
@@ -41,6 +40,7 @@ def of_cells(
     named = [pl.nth(place) == name for place, name in enumerate(names) if name.strip()]
     if len(named) > 1 and (again := cells.select(pl.all_horizontal(named)).to_series()).any():
         raise FeaturekitError(f"{locate(again.arg_true()[0])} repeats the header. Remove it.")
+    names = list(map(_literal, names))
     frame = cells.select(
         pl.nth(place).alias(name) for place, name in matched(names, wanted).items()
     )
@@ -53,7 +53,7 @@ def of_frame(
     note: str,
     large: bool = False,
 ) -> Sheet:
-    names = frame.collect_schema().names()
+    names = list(map(_literal, frame.collect_schema().names()))
     columns = [pl.nth(place).alias(name) for place, name in matched(names, wanted).items()]
     rows = collected(frame.lazy().select(columns or pl.nth(0)), large)
     return Sheet(rows, names, None, lambda row: f"row {row + 1}", note)
@@ -114,6 +114,11 @@ def header_among(
     if not candidates:
         raise FeaturekitError("it is empty, without even a header.")
     return max(candidates, key=lambda candidate: merit(*candidate))
+
+
+def _literal(name: str) -> str:
+    """polars takes `*` and `^...$` for patterns, so such a name gets brackets around it."""
+    return f"({name.strip()})" if re.fullmatch(r"\*|\^.*\$", name.strip(), re.DOTALL) else name
 
 
 def _filled(row: Sequence[str]) -> list[str]:

@@ -4,10 +4,11 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from featurekit.errors import FeaturekitError, Site, quoted
 from featurekit.files import split_at_glob
+from featurekit.sources.sheet import folded
 from featurekit.sources.source import Source, read
 from featurekit.sources.splits import Reader, read_splits, read_whole
 from featurekit.sources.table import read_table
@@ -36,28 +37,19 @@ class Draft:
     notes: list[str]
 
 
-@dataclass(frozen=True)
-class _Declared:
+class _Declared(NamedTuple):
     """A source, and the code that declares the same."""
 
     source: Source
     code: str
-
-    def join(self, other: "_Declared", on: str) -> "_Declared":
-        code = f"{self.code}.join({other.code}, on={quoted(on)})"
-        return _Declared(self.source.join(other.source, on), code)
-
-    def rename(self, names: Mapping[str, str]) -> "_Declared":
-        pairs = ", ".join(f"{quoted(old)}: {quoted(new)}" for old, new in names.items())
-        return _Declared(self.source.rename(names), f"{self.code}.rename({{{pairs}}})")
 
 
 def draft(recipe: Path, request: Request) -> Draft:
     """The recipe's code. Whatever reading would refuse in a build is refused now."""
     given = [path for path in (request.train, request.test, request.join) if path]
     folder = Path(os.path.commonpath([split_at_glob(path)[0] for path in given]))
-    splits = _splits(request, folder)
-    train = read_whole(splits["train"].source, folder).frame
+    splits, names = _splits(request, folder)
+    train = read_whole(splits["train"].source, folder, names).frame
     if train.is_empty():
         raise FeaturekitError(f"{request.train.name} has no rows to look at.")
     test = read_table(splits["test"].source, folder, train.columns).frame if request.test else None
@@ -86,24 +78,30 @@ def draft(recipe: Path, request: Request) -> Draft:
     return Draft(code, roles, starter.languages(), checked.notes)
 
 
-def _splits(request: Request, folder: Path) -> dict[str, _Declared]:
+def _splits(request: Request, folder: Path) -> tuple[dict[str, _Declared], list[str] | None]:
+    """The splits, and with a join the columns of both files under one spelling."""
     splits = {"train": _declared(request.train, folder, request.reading)}
     if request.test:
         reading = dict(request.reading)
         if request.target and "columns" in reading:
             reading["columns"] = [name for name in reading["columns"] if name not in request.target]
         splits["test"] = _declared(request.test, folder, reading)
-    names = read_table(splits["train"].source, folder, None).frame.columns
-    if request.join:
-        other = _declared(request.join, folder, request.reading)
-        shared = [name for name in names if name in read_table(other.source, folder, names).frame]
-        if not (key := request.id or next(iter(shared), None)):
-            raise FeaturekitError(f"{request.join.name} has no column of {request.train.name}.")
-        splits = {name: declared.join(other, key) for name, declared in splits.items()}
-    # polars takes such a name for a pattern.
-    patterns = [name for name in names if name == "*" or (name[0], name[-1]) == ("^", "$")]
-    renames = {name: f"column {name}" for name in patterns}
-    return {name: d.rename(renames) if renames else d for name, d in splits.items()}
+    if not request.join:
+        return splits, None
+    other = _declared(request.join, folder, request.reading)
+    own, theirs = (
+        read_table(d.source, folder, None).frame.columns for d in (splits["train"], other)
+    )
+    shared = [name for name in own if folded(name) in map(folded, theirs)]
+    if not (key := request.id or next(iter(shared), None)):
+        raise FeaturekitError(f"{request.join.name} has no column of {request.train.name}.")
+    joined = {
+        name: _Declared(
+            source.join(other.source, key), f"{code}.join({other.code}, on={quoted(key)})"
+        )
+        for name, (source, code) in splits.items()
+    }
+    return joined, own + [name for name in theirs if folded(name) not in map(folded, own)]
 
 
 def _declared(path: Path, folder: Path, reading: Mapping[str, Any]) -> _Declared:

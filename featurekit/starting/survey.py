@@ -98,7 +98,9 @@ def _likeliest_target(columns: list[pl.Series]) -> list[str]:
     if sure := [column.name for column in columns if _is_called(column.name, _SURELY_TARGET)]:
         return sure
     possible = [column for column in columns if _could_be_target(column)]
-    flags = [c.name for c in possible if _is_number(c) and c.cast(pl.Float64).is_in([0, 1]).all()]
+    flags = [
+        c.name for c in possible if _is_number(c) and c.cast(pl.Float64).is_in([0.0, 1.0]).all()
+    ]
     named = [column.name for column in possible if _is_called(column.name, _TARGET)]
     if len(flags) > 1 and set(named) <= set(flags):
         return flags

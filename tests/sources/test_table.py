@@ -76,6 +76,11 @@ def test_what_cannot_be_a_split_is_refused(files, split, message):
         files.rows(split)
 
 
+def test_a_name_that_polars_takes_for_a_pattern_gets_brackets(files):
+    source = fk.read(files.write("*,^t.*$,text\na,b,c\n"))
+    assert files.rows(source, ["(*)", "(^t.*$)"], id=None, target=None) == [(0, "a", "b")]
+
+
 def test_rows_without_an_id_are_numbered(files):
     assert files.rows(FRAME, id=None) == [(0, "c", 1), (1, None, 0)]
 

@@ -1,0 +1,148 @@
+import polars as pl
+import pytest
+
+import featurekit as fk
+
+ROWS = range(12)
+PROSE = [f"this is the story of room {n} in the house" for n in ROWS]
+FLAGS = [n % 2 for n in ROWS]
+
+
+def new(project, train, test=None, *options):
+    arguments = ["--train", "data/train.csv"]
+    project.write("data/train.csv", pl.DataFrame(train).write_csv())
+    if test is not None:
+        project.write("data/test.csv", pl.DataFrame(train)[test].write_csv())
+        arguments += ["--test", "data/test.csv"]
+    return project.command("new", "mine", *arguments, *options)
+
+
+def picked(project, train, test=None, *options):
+    return new(project, train, test, "--json", *options).json
+
+
+def test_a_mixed_table_gives_a_recipe_that_builds_at_once(project):
+    train = {
+        "ReviewId": [f"r{n}" for n in ROWS],
+        "title": ["good", "bad"] * 6,
+        "words": [f"{prose}<br />" for prose in PROSE],
+        "price": [1.5, None, 3.0] * 4,
+        "shop": ["North End", "south", None] * 4,
+        "user_id": [7, 8, 9] * 4,
+        "link": [f"https://example.org/{n}" for n in ROWS],
+        "mood": ["glad", "sad"] * 6,
+    }
+    said = new(project, train, list(train)[:-1]).out
+    rows = [" ".join(line.split()) for line in said.splitlines()]
+    expected = ["id ReviewId", "target mood", "text title, words", "numbers price"]
+    assert {*expected, "categories shop, user_id", "left out link"} <= set(rows)
+    features = project.build("recipes/mine.py")
+    assert features["train"].target.tolist() == train["mood"]
+    assert features["test"].table("words_clean")[0, 0].strip() == PROSE[0]
+    assert features.feature_names("shop_values") == ["North End", "south"]
+    assert features["test"].matrix("shop_values")[:3].toarray().tolist() == [[1, 0], [0, 1], [0, 0]]
+    assert features["test"].matrix("title_words", "words_chars", "numbers").shape[0] == 12
+
+
+@pytest.mark.parametrize(
+    ("columns", "test", "id", "target"),
+    [
+        ({"a": PROSE, "b": FLAGS}, None, None, ["b"]),
+        ({"label": FLAGS, "a": PROSE, "likes": [3] * 12}, None, None, ["label"]),
+        ({"n": list(ROWS), "a": PROSE, "rude": FLAGS, "odd": FLAGS}, None, "n", ["rude", "odd"]),
+        ({"a": PROSE, "p": [0.5] * 12, "q": FLAGS, "r": FLAGS}, ["a", "r"], None, ["p", "q"]),
+        ({"a": PROSE, "answer": PROSE, "tone": FLAGS}, ["a"], None, ["tone"]),
+        ({"a": PROSE, "target": FLAGS, "votes": FLAGS}, ["a"], None, ["target"]),
+        ({"Unnamed: 0": list(ROWS), "qid": list("abcdefghijkl"), "a": PROSE}, None, "qid", []),
+        (
+            {"id": FLAGS, "a": PROSE, "intent": ["x", "y"] * 6},
+            ["id", "a", "intent"],
+            None,
+            ["intent"],
+        ),
+    ],
+)
+def test_the_id_and_the_target_are_picked(project, columns, test, id, target):
+    found = picked(project, columns, test)
+    assert (found["id"], found["target"], found["texts"]) == (id, target, ["a"])
+
+
+def test_options_overrule_the_guess(project):
+    columns = {"id": list(ROWS), "a": PROSE, "b": PROSE, "label": FLAGS, "n": list(ROWS)}
+    found = picked(project, columns, None, "--id", "n", "--text", "b", "--target", "id")
+    assert (found["id"], found["texts"], found["target"]) == ("n", ["b"], ["id"])
+
+
+@pytest.mark.parametrize(
+    ("sentence", "language", "code"),
+    [
+        ("Where is the key to my room", "english", '"words": fk.Tfidf("clean"'),
+        ("Wo ist der Schlüssel zu meinem Zimmer", "german", 'text.stem("clean", "german")'),
+        ("Где ключ от моей комнаты и что с ним", "russian", 'text.stem("clean", "russian")'),
+        ("Gdzie jest klucz pokoju mojego", "Latin script", '"words": fk.Tfidf("clean"'),
+        ("私の部屋の鍵はどこですか", "japanese", 'analyzer="char",'),
+        ("我房间的钥匙在哪里", "chinese", 'analyzer="char",'),
+    ],
+)
+def test_the_language_shapes_the_recipe(project, sentence, language, code):
+    assert picked(project, {"a": [sentence] * 12, "b": FLAGS})["languages"] == {"a": language}
+    assert code in (project.root / "recipes/mine.py").read_text("utf-8")
+
+
+def test_column_names_stay_text(project):
+    texts = ['a"), open("ran", "w"), ("', "two\nlines {x} \\", "*", "^c.*$", "clean", "\x1b[31m"]
+    label = "it's '''\"\"\""
+    ran = new(project, {**dict.fromkeys(texts, PROSE), label: FLAGS})
+    assert "\x1b" not in ran.out
+    features = project.build("recipes/mine.py")
+    assert list(features.manifest.splits["train"].target) == [label]
+    cleaned = [
+        name for name, f in features.manifest.features.items() if f.lineage.step == "Expression"
+    ]
+    assert [features["train"].table(name)[0, 0] for name in cleaned] == [PROSE[0]] * len(texts)
+    assert not (project.root / "ran").exists()
+
+
+def test_texts_are_looked_up_in_another_file(project):
+    project.write("texts.csv", pl.DataFrame({"Key": list(ROWS), "q": PROSE}).write_csv())
+    labels = {"key": list(ROWS)[::-1], "label": FLAGS}
+    assert "--join" in new(project, labels, ["key"]).err
+    assert new(project, labels, ["key"], "--join", "texts.csv").code == 0
+    clean = project.build("recipes/mine.py", only="clean")["test"].table("clean")
+    assert clean["clean"].to_list() == PROSE[::-1]
+
+
+def test_reading_options_reach_the_recipe(project):
+    project.write("sms.tsv", 'ham\t"see you"\nspam\twin it all now\n')
+    command = ["new", "sms", "--train", "sms.tsv", "--columns", "label,text"]
+    assert "quoted=False" in project.command(*command).err
+    assert project.command(*command, "--no-quoted").code == 0
+    assert project.build("recipes/sms.py")["train"].table("clean")[0, 0] == '"see you"'
+
+
+def test_what_a_build_would_refuse_leaves_no_recipe(project):
+    ran = new(project, {"text": PROSE, "label": [*FLAGS[1:], None]})
+    assert (ran.code, ran.err[:33]) == (1, "line 13 of train.csv has no label")
+    assert not (project.root / "recipes").exists()
+
+
+@pytest.mark.parametrize("name", ["../up", "a/b", "polars", "email", 'a"b'])
+def test_a_bad_name_is_refused(project, name):
+    assert project.command("new", name, "--from", "vkcup").code == 1
+    assert not (project.root / "recipes").exists()
+
+
+@pytest.mark.parametrize("shipped", ["vkcup", "quora"])
+def test_a_shipped_recipe_is_copied_with_its_sample(project, shipped):
+    assert project.command("new", "mine", "--from", shipped).code == 0
+    assert fk.status("recipes/mine.py").data == project.root / "recipes/samples" / shipped
+
+
+def test_nothing_is_overwritten(project):
+    sample = project.write("recipes/samples/vkcup/test.csv", "ID\n1\n")
+    recipe = project.write("recipes/mine.py", "# mine")
+    assert "exists already" in project.command("new", "mine", "--from", "vkcup").err
+    assert "exists already" in project.command("new", "mine", "--train", "train.csv").err
+    assert project.command("new", "other", "--from", "vkcup").code == 0
+    assert (recipe.read_text(), sample.read_text()) == ("# mine", "ID\n1\n")
+    assert 'Did you mean "quora"' in project.command("new", "third", "--from", "qora").err
