@@ -6,6 +6,7 @@ and they hold Python functions by name or with their line numbers.
 
 import pickle
 import threading
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,7 +18,7 @@ from featurekit.errors import FeaturekitError
 _ARROW_STREAM = b"\xff\xff\xff\xff"
 _CALLBACK = b"<featurekit callback>"
 _UNORDERED = ("IsIn", "ContainsAny")
-_intercepting = threading.Lock()
+_intercepting = threading.RLock()
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,7 @@ def outline(expression: pl.Expr, numbered: list[str] | None = None) -> Outline:
     Given `numbered`, a column stands as its place in that list, which grows as needed, and the
     output has no name. The outline then outlives the renaming of either.
     """
-    serialised, callbacks = _serialise(expression)
+    content, callbacks = _marked(expression)
     columns: list[str] = []
     words: set[str] = set()
 
@@ -77,7 +78,7 @@ def outline(expression: pl.Expr, numbered: list[str] | None = None) -> Outline:
                 words.add(node)
         return node
 
-    tree = plain(msgspec.msgpack.decode(serialised))
+    tree = plain(msgspec.msgpack.decode(content))
     if numbered is not None:
         numbered.extend(name for name in dict.fromkeys(columns) if name not in numbered)
         # A struct's fields take the names of its columns, so there the names are data.
@@ -87,30 +88,38 @@ def outline(expression: pl.Expr, numbered: list[str] | None = None) -> Outline:
     return Outline(tree, list(dict.fromkeys(columns)), frozenset(words))
 
 
-def _serialise(expression: pl.Expr) -> tuple[bytes, list[Any]]:
-    """Serialise, with a mark in place of each Python function, and give those functions.
+def serialised(expression: pl.Expr, dump: Callable[[Any], bytes]) -> bytes:
+    """Serialise, with what `dump` gives for each Python function.
 
     polars shows them to nothing but `pickle.dumps`. Unpickling its output would not do: that
     fails for many objects, and overwrites the methods of a class defined in a notebook.
     """
-    callbacks: list[Any] = []
     thread = threading.get_ident()
     with _intercepting:
         dumps = pickle.dumps
 
         def intercept(value: Any, *args: Any, **kwargs: Any) -> bytes:
-            if threading.get_ident() != thread:
-                return dumps(value, *args, **kwargs)
-            callbacks.append(value)
-            return _CALLBACK
+            return dump(value) if threading.get_ident() == thread else dumps(value, *args, **kwargs)
 
         pickle.dumps = intercept  # type: ignore[assignment]
         try:
-            return expression.meta.serialize(), callbacks
-        except pl.exceptions.PolarsError as error:
-            raise FeaturekitError(f"{expression} cannot be fingerprinted: {error}") from None
+            return expression.meta.serialize()
         finally:
             pickle.dumps = dumps
+
+
+def _marked(expression: pl.Expr) -> tuple[bytes, list[Any]]:
+    """Serialise, with a mark in place of each Python function, and give those functions."""
+    callbacks: list[Any] = []
+
+    def mark(callback: Any) -> bytes:
+        callbacks.append(callback)
+        return _CALLBACK
+
+    try:
+        return serialised(expression, mark), callbacks
+    except pl.exceptions.PolarsError as error:
+        raise FeaturekitError(f"{expression} cannot be fingerprinted: {error}") from None
 
 
 def _is_callback(items: list[Any]) -> bool:

@@ -4,8 +4,10 @@ import os
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
+from typing import Any
 
 from featurekit.building import manifests
+from featurekit.building.elsewhere import Elsewhere
 from featurekit.building.jobs import Jobs, NotBuilt
 from featurekit.building.loaded import Loaded, load_recipe
 from featurekit.building.new_rows import NewRows
@@ -32,19 +34,23 @@ def build(
     params: Mapping[str, object] | None = None,
     only: str | Sequence[str] = (),
     progress: bool = True,
+    dask: Any = None,
+    remote: PathLike | None = None,
 ) -> Features:
     """Bring a recipe's features up to date, and return them.
 
     data: replaces the recipe's data folder.
     params: values for the parameters that the recipe declares with `fk.param`.
     only: build these features and what they need. Such a build does not become the latest.
+    dask: a scheduler's address, or a `distributed.Client`, whose workers compute the partitions.
+    remote: a shared cache, from which what a teammate has computed is fetched.
     """
     store = Store(cache)
     only = [only] if isinstance(only, str) else list(only)
     loaded = load_recipe(recipe_or_path, data, params or {}, only, store)
     previous = _latest(store, loaded.name)
     try:
-        with _running(loaded, store, previous, progress) as runner:
+        with _running(loaded, store, previous, Elsewhere(dask, remote, progress)) as runner:
             manifest = manifests.manifest(loaded, runner)
             partial = len(loaded.plan.features) < len(loaded.plan.recipe.features)
             latest = None if partial else loaded.latest(manifest, runner.tables)
@@ -80,13 +86,13 @@ def _running(
     loaded: Loaded,
     store: Store,
     previous: Manifest | None,
-    progress: bool,
+    elsewhere: Elsewhere,
     shelf: Store | None = None,
 ) -> Iterator[Runner]:
     """Bring every node up to date. What that took stays safe from `gc` until the block ends."""
-    bar = Progress(len(loaded.plan.nodes), progress)
-    with closing(bar), writing(store) as session, loaded.workspace.running():
-        jobs = Jobs(session, bar, shelf)
+    bar = Progress(len(loaded.plan.nodes), elsewhere.progress)
+    with closing(bar), writing(store) as session, closing(elsewhere), loaded.workspace.running():
+        jobs = Jobs(session, bar, shelf, elsewhere)
         tables = stored_tables(loaded.plan, jobs, loaded.files)
         earlier = previous.entries if previous else []
         runner = Runner(loaded.plan, tables, jobs, loaded.files, earlier, dry=shelf is not None)
@@ -101,7 +107,7 @@ def _dry_run(loaded: Loaded, previous: Manifest | None) -> Iterator[Runner]:
     """Only read the cache. Sources and folds, which all keys need, go to a scratch store."""
     with (
         tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch,
-        _running(loaded, Store(scratch), previous, False, shelf=loaded.store) as runner,
+        _running(loaded, Store(scratch), previous, Elsewhere(), shelf=loaded.store) as runner,
     ):
         yield runner
 

@@ -13,14 +13,6 @@ from featurekit.steps.step import State, Step
 from featurekit.store import writers
 from featurekit.values import Value, kind_of
 
-BLOCK_ROWS = 65_536
-"""How many rows `transform` is given at once."""
-
-
-def blocks(count: int) -> list[tuple[int, int]]:
-    """Where each block of rows starts and stops. No rows make one empty block."""
-    return [(start, min(start + BLOCK_ROWS, count)) for start in range(0, count or 1, BLOCK_ROWS)]
-
 
 def fit(step: Step, rows: Rows) -> State:
     state: object = step.fit(rows)

@@ -3,13 +3,18 @@
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
+from featurekit.building.elsewhere import Elsewhere
+from featurekit.building.executor import Executor
 from featurekit.building.progress import Progress
 from featurekit.store.handle import Handle
 from featurekit.store.records import Entry, Stored
 from featurekit.store.session import Session, is_sound
 from featurekit.store.store import Store
+
+SOURCES = "(sources)"
 
 
 class NotBuilt(Exception):
@@ -22,17 +27,25 @@ class Activity:
 
     computed: list[str] = field(default_factory=list)
     seconds: float = 0
+    fetched: bool = False
     damaged: bool = False
 
 
 class Jobs:
     """With `shelf`, that store is only read, and all that is computed goes to the session's."""
 
-    def __init__(self, session: Session, progress: Progress, shelf: Store | None = None) -> None:
+    def __init__(
+        self, session: Session, progress: Progress, shelf: Store | None, elsewhere: Elsewhere
+    ) -> None:
+        self._elsewhere = elsewhere
         self.session, self.progress, self._shelf = session, progress, shelf
         self.entries: dict[str, Entry] = {}
         self.activity: dict[str, Activity] = {}
         self._handles: dict[tuple[str, str], Handle] = {}
+
+    @cached_property
+    def executor(self) -> Executor:
+        return self._elsewhere.executor(self.session)
 
     def obtain(self, key: str, name: str, part: str, compute: Callable[[], Entry] | None) -> Entry:
         """The entry of `key`. Without `compute`, a missing one raises NotBuilt."""
@@ -47,6 +60,9 @@ class Jobs:
             waiting = f"{name}: waiting for another build"
             with self.session.computing(key, lambda: self.progress.show(waiting)):
                 entry = self.find(key)
+                if entry is None and name != SOURCES:
+                    entry = self._elsewhere.fetch(self.session, key)
+                    activity.fetched |= entry is not None
                 if entry is None:
                     self.progress.show(f"{name}: {part}")
                     started = time.perf_counter()
@@ -69,6 +85,9 @@ class Jobs:
                 store = self._shelf
             self._handles[stored.file, stored.kind] = store.open(stored, "an entry")
         return self._handles[stored.file, stored.kind]
+
+    def open_all(self, values: dict[str, Stored]) -> dict[str, Handle]:
+        return {name: self.open(stored) for name, stored in values.items()}
 
     def read(self, stored: Stored, start: int = 0, stop: int | None = None) -> Any:
         return self.open(stored).read(start, stop)

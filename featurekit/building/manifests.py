@@ -9,7 +9,7 @@ from featurekit.building.plan import FOLDS, Node
 from featurekit.building.reasons import differences
 from featurekit.building.runner import Runner
 from featurekit.building.transforming import differing
-from featurekit.errors import FeaturekitError, quoted
+from featurekit.errors import FeaturekitError, pointing_at, quoted
 from featurekit.outcome import FeatureOutcome, Outcome
 from featurekit.sources.splits import EXTRA, ROW
 from featurekit.store.digests import digest
@@ -84,6 +84,7 @@ def outcome(loaded: Loaded, runner: Runner, previous: Manifest | None) -> Outcom
         if name in earlier and (computed or waiting):
             nested = [other for other in family if other is not node and activity(other).computed]
             why += [f"{other.name}: {reason}" for other in nested for reason in reasons(other)]
+        why += ["fetched from the shared cache"] * activity(node).fetched
         would = "build" if computed or (waiting and name not in earlier) else "maybe"
         features[name] = FeatureOutcome(
             status=would if node in runner.unknown else "built" if computed else "cached",
@@ -105,7 +106,8 @@ def _record(runner: Runner, node: Node) -> FeatureRecord:
     outputs = {split: runner.rows(node, split) for split in runner.output_splits(node)}
     forms = list(dict.fromkeys(map(_form, outputs.values())))
     if len(forms) > 1:
-        raise differing(node, *forms[:2])
+        with pointing_at(node.site, node.who):
+            raise differing(*forms[:2])
     for stored in outputs.values():
         if fit.column_names and fit.column_names.shape[0] != stored.shape[1]:
             raise FeaturekitError(

@@ -6,16 +6,17 @@ the state with j hidden too, and that state reads its own inputs with j hidden. 
 of a chain of models and neighbours, no row's value depends on a label of its fold.
 """
 
+import shutil
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
+from functools import cached_property, partial
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
 from featurekit.building import calls
+from featurekit.building.fitting import FitInputs
 from featurekit.building.guards import running
 from featurekit.building.inputs import InputFiles
 from featurekit.building.jobs import Jobs, contents
@@ -28,7 +29,6 @@ from featurekit.steps.rows import Rows
 from featurekit.steps.step import overrides
 from featurekit.store.digests import digest
 from featurekit.store.records import Entry, Stored
-from featurekit.values import stacked
 
 Hidden = frozenset[int]
 NOTHING: Hidden = frozenset()
@@ -144,29 +144,25 @@ class Runner:
                     node.site,
                 )
 
-            def gathered(parts: list[Stored]) -> Any:
-                value = stacked([self.jobs.read(part) for part in parts])
-                return value if kept is None else value[kept]
-
+            opened = [View(node, each, {}, {}).opened(self.jobs).inputs for each in inputs]
+            given = FitInputs(opened, list(map(self.tables.count, splits)), kept)
             scratch = self.jobs.session.scratch()
             scratch.mkdir()
+
+            def gathered(column: Stored) -> pl.Series:
+                return pl.Series(given.gathered([self.jobs.open(column)]))
+
             rows = Rows(
-                sum(map(self.tables.count, splits)) if kept is None else len(kept),
-                {
-                    field: [
-                        (source.name, gathered([each[field][place][1] for each in inputs]))
-                        for place, source in enumerate(sources)
-                    ]
-                    for field, sources in node.inputs.items()
-                    if splits
-                },
+                given.count,
+                given,
                 {f: [self.jobs.read_all(s) for s in states] for f, states in borrowed.items()},
-                pl.DataFrame({k: gathered([v]) for k, v in labels.items()}) if labels else None,
+                pl.DataFrame({k: gathered(v) for k, v in labels.items()}) if labels else None,
                 folder=self.plan.folder,
                 scratch=scratch,
                 classes={k: self.jobs.read(v).unique().sort() for k, v in labels.items()},
-                extra=gathered([extra]) if extra else None,
+                extra=gathered(extra) if extra else None,
                 by_fold=node.is_cross_fitted,
+                partitioner=partial(given.partitions, self.jobs.executor, node, scratch),
             )
             with running(node, self.jobs.session.store.root):
                 state = calls.fit(node.step, rows)
@@ -174,6 +170,7 @@ class Runner:
                 values = {f"{_STATE}{name}": value for name, value in state.items()}
                 values |= {} if names is None else {_NAMES: pl.Series(names, dtype=pl.String)}
             entry = Entry(key, self.jobs.save_all(values))
+            shutil.rmtree(scratch, ignore_errors=True)
             self._files.check_unchanged(node.definition.reached)
             return entry
 
@@ -212,9 +209,9 @@ class Runner:
 
         def compute() -> Entry:
             reusable = split not in self._recipe.fit_on or not node.learns
-            stored, blocks = work.run(self.jobs, self._earlier_blocks if reusable else None)
+            entry = work.run(key, self.jobs, self._earlier_blocks if reusable else None)
             self._files.check_unchanged(node.definition.reached)
-            return Entry(key, {"rows": stored}, blocks=blocks)
+            return entry
 
         return self.jobs.obtain(
             key, node.name, split + _without(hidden), None if self._dry else compute

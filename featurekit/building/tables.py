@@ -4,12 +4,15 @@ Features read the copy, so a file edited during a build cannot reach them, and a
 nothing to do parses nothing.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
-from featurekit.building import calls
+import polars as pl
+
+from featurekit.building import blocks
 from featurekit.building.failures import explained
 from featurekit.building.inputs import InputFiles
-from featurekit.building.jobs import Jobs
+from featurekit.building.jobs import SOURCES, Jobs
 from featurekit.building.plan import Plan
 from featurekit.keys.fingerprint import Fingerprint
 from featurekit.keys.reach import Reach
@@ -17,8 +20,6 @@ from featurekit.sources.spill import spilling_to
 from featurekit.sources.splits import read_splits
 from featurekit.store.digests import digest
 from featurekit.store.records import Entry, Stored
-
-SOURCES = "(sources)"
 
 
 @dataclass(frozen=True)
@@ -63,9 +64,7 @@ def _stored_tables(plan: Plan, jobs: Jobs, files: InputFiles) -> Tables:
             )
             files.check_unchanged(reached)
         values = {
-            f"{place}/{column.name}": jobs.session.save(
-                column.slice(start, stop - start) for start, stop in calls.blocks(len(column))
-            )
+            f"{place}/{column.name}": jobs.session.save(_in_blocks(column))
             for place, split in enumerate(splits)
             for column in read.tables[split]
         }
@@ -77,3 +76,9 @@ def _stored_tables(plan: Plan, jobs: Jobs, files: InputFiles) -> Tables:
         place, _, column = name.partition("/")
         columns[list(splits)[int(place)]][column] = stored
     return Tables(columns, entry.notes, reached)
+
+
+def _in_blocks(column: pl.Series) -> Iterator[pl.Series]:
+    size = column.str.len_bytes().cast(pl.Int64).sum() if column.dtype == pl.String else 0
+    rows = blocks.rows_in_block(len(column), int(size) * 2 // 3)  # about its size when stored
+    return (column.slice(start, stop - start) for start, stop in blocks.spans(len(column), rows))

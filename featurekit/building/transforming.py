@@ -3,20 +3,28 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from featurekit.building import calls
-from featurekit.building.guards import running
+from featurekit.building import blocks, calls
+from featurekit.building.blocks import OpenInputs, Span
 from featurekit.building.jobs import Jobs, contents
 from featurekit.building.plan import Node
-from featurekit.errors import FeaturekitError
+from featurekit.errors import FeaturekitError, pointing_at
 from featurekit.steps.rows import Rows
+from featurekit.steps.step import Step
 from featurekit.store.digests import digest, value_digest
+from featurekit.store.handle import Handle
 from featurekit.store.records import Entry, Stored
 from featurekit.values import Value, stacked
+
+
+class _OpenView(NamedTuple):
+    inputs: OpenInputs
+    state: dict[str, Handle]
+    borrowed: dict[str, list[dict[str, Handle]]]
 
 
 @dataclass(frozen=True)
@@ -27,6 +35,13 @@ class View:
     inputs: dict[str, list[tuple[str, Stored]]]
     state: dict[str, Stored]
     borrowed: dict[str, list[dict[str, Stored]]]
+
+    def opened(self, jobs: Jobs) -> _OpenView:
+        return _OpenView(
+            {f: [(name, jobs.open(s)) for name, s in named] for f, named in self.inputs.items()},
+            jobs.open_all(self.state),
+            {f: list(map(jobs.open_all, states)) for f, states in self.borrowed.items()},
+        )
 
     def content(self) -> Any:
         inputs = {name: contents([s for _, s in named]) for name, named in self.inputs.items()}
@@ -46,7 +61,7 @@ class View:
         return names, list(self.borrowed), [(list(s), contents(list(s.values()))) for s in states]
 
 
-@dataclass
+@dataclass(frozen=True)
 class Transforming:
     node: Node
     views: list[View]
@@ -55,69 +70,34 @@ class Transforming:
     offset: int | None
     fold_of_row: NDArray[np.int16] | None
     folder: Path
-    _loaded: dict[int, tuple[Any, dict[str, list[dict[str, Any]]]]] = field(default_factory=dict)
 
-    def run(
-        self, jobs: Jobs, earlier: Callable[[], Iterable[Entry]] | None
-    ) -> tuple[Stored, list[str]]:
+    def run(self, key: str, jobs: Jobs, earlier: Callable[[], Iterable[Entry]] | None) -> Entry:
         """Store the rows. Blocks that an `earlier` entry holds are copied, not computed."""
-        spans = calls.blocks(self.count)
-        keys = []
-        if earlier and self.count >= calls.BLOCK_ROWS and self.fold_of_row is None:
+        inputs = (stored for named in self.views[0].inputs.values() for _, stored in named)
+        rows = blocks.rows_in_block(self.count, blocks.text_bytes(inputs))
+        spans, folds = blocks.spans(self.count, rows), self.fold_of_row
+        keys, known = [], {}
+        if earlier and self.count >= rows and folds is None:
             keys = [self._block_key(jobs, *span) for span in spans]
-        known = {
-            key: (entry.values["rows"], span)
-            for entry in (earlier() if earlier and keys else [])
-            if set(entry.blocks) & set(keys) and jobs.find(entry.key)
-            for key, span in zip(
-                entry.blocks, calls.blocks(entry.values["rows"].shape[0]), strict=False
-            )
-        }
+            known = _known_blocks(jobs, earlier(), dict(zip(spans, keys, strict=True)))
+        views = [view.opened(jobs) for view in self.views]
+        computed = jobs.executor.map(
+            self.node,
+            _Blocks(self.node.step, views, self.offset, self.folder),
+            ((s, None if folds is None else folds[slice(*s)]) for s in spans if s not in known),
+        )
 
-        def blocks() -> Iterator[Value]:
-            for place, span in enumerate(spans):
-                if keys and keys[place] in known:
-                    stored, same_span = known[keys[place]]
-                    yield jobs.read(stored, *same_span)
-                else:
-                    if len(spans) > 1:
-                        jobs.progress.show(f"{self.node.name}: rows {span[0]:,} of {self.count:,}")
-                    yield self.block(jobs, *span)
+        def in_order() -> Iterator[Value]:
+            for span in spans:
+                if len(spans) > 1:
+                    jobs.progress.show(f"{self.node.name}: rows {span[0]:,} of {self.count:,}")
+                yield (
+                    jobs.read(known[span][0], *known[span][1]) if span in known else next(computed)
+                )
 
-        return jobs.session.save(self._alike(blocks())), keys
-
-    def block(self, jobs: Jobs, start: int, stop: int) -> Value:
-        if self.fold_of_row is None:
-            return self._through(jobs, 0, start, stop, None)
-        folds = self.fold_of_row[start:stop]
-        members = {int(fold): np.flatnonzero(folds == fold) for fold in np.unique(folds)}
-        parts = (self._through(jobs, fold, start, stop, rows) for fold, rows in members.items())
-        source_order = np.argsort(np.concatenate(list(members.values())))
-        return stacked(list(self._alike(parts)))[source_order]  # type: ignore[no-any-return]
-
-    def _through(
-        self, jobs: Jobs, place: int, start: int, stop: int, members: NDArray[np.intp] | None
-    ) -> Value:
-        view, cache = self.views[place], jobs.session.store.root
-        if place not in self._loaded:
-            state = jobs.read_all(view.state)
-            borrowed = {
-                f: [jobs.read_all(s) for s in states] for f, states in view.borrowed.items()
-            }
-            with running(self.node, cache):
-                self._loaded[place] = self.node.step.prepare(state), borrowed
-        prepared, borrowed = self._loaded[place]
-
-        def read(stored: Stored) -> Any:
-            value = jobs.read(stored, start, stop)
-            return value if members is None else value[members]
-
-        inputs = {f: [(name, read(s)) for name, s in named] for f, named in view.inputs.items()}
-        places = np.arange(start, stop) if members is None else members + start
-        positions = None if self.offset is None else places + self.offset
-        rows = Rows(len(places), inputs, borrowed, positions=positions, folder=self.folder)
-        with running(self.node, cache):
-            return calls.transform(self.node.step, rows, prepared)
+        with pointing_at(self.node.site, self.node.who):
+            stored = jobs.session.save(_alike(in_order()))
+        return Entry(key, {"rows": stored}, blocks=keys, block_rows=rows if keys else 0)
 
     def _block_key(self, jobs: Jobs, start: int, stop: int) -> str:
         (view,) = self.views
@@ -125,20 +105,74 @@ class Transforming:
             name: [value_digest(jobs.read(stored, start, stop)) for _, stored in named]
             for name, named in view.inputs.items()
         }
-        return digest(self.node.definition.key, view.constants(), inputs, stop - start)
-
-    def _alike(self, values: Iterable[Value]) -> Iterator[Value]:
-        expected = None
-        for value in values:
-            expected = expected or calls.form(value)
-            if calls.form(value) != expected:
-                raise differing(self.node, expected, calls.form(value))
-            yield value
+        place = None if self.offset is None else self.offset + start
+        return digest(self.node.definition.key, view.constants(), inputs, place, stop - start)
 
 
-def differing(node: Node, first: str, second: str) -> FeaturekitError:
+def _known_blocks(
+    jobs: Jobs, earlier: Iterable[Entry], keys: dict[Span, str]
+) -> dict[Span, tuple[Stored, Span]]:
+    """For each span that is stored already, where it is."""
+    stored = {
+        key: (entry.values["rows"], span)
+        for entry in earlier
+        if set(entry.blocks) & set(keys.values()) and jobs.find(entry.key)
+        for key, span in zip(
+            entry.blocks,
+            blocks.spans(entry.values["rows"].shape[0], entry.block_rows),
+            strict=False,
+        )
+    }
+    return {span: stored[key] for span, key in keys.items() if key in stored}
+
+
+@dataclass
+class _Blocks:
+    """Computes any one block, in whichever process it is."""
+
+    step: Step
+    views: list[_OpenView]
+    offset: int | None
+    folder: Path
+    _loaded: dict[int, tuple[Any, dict[str, list[dict[str, Any]]]]] = field(default_factory=dict)
+
+    def __call__(self, block: tuple[Span, NDArray[np.int16] | None]) -> Value:
+        span, folds = block
+        if folds is None:
+            return self._through(0, span, None)
+        members = {int(fold): np.flatnonzero(folds == fold) for fold in np.unique(folds)}
+        parts = (self._through(fold, span, rows) for fold, rows in members.items())
+        source_order = np.argsort(np.concatenate(list(members.values())))
+        return stacked(list(_alike(parts)))[source_order]  # type: ignore[no-any-return]
+
+    def _through(self, place: int, span: Span, members: NDArray[np.intp] | None) -> Value:
+        view = self.views[place]
+        if place not in self._loaded:
+            borrowed = {f: list(map(_read_all, states)) for f, states in view.borrowed.items()}
+            self._loaded[place] = self.step.prepare(_read_all(view.state)), borrowed
+        prepared, borrowed = self._loaded[place]
+        places = np.arange(*span) if members is None else members + span[0]
+        positions = None if self.offset is None else places + self.offset
+        inputs = blocks.read_block(view.inputs, span, members)
+        rows = Rows(len(places), inputs, borrowed, positions=positions, folder=self.folder)
+        return calls.transform(self.step, rows, prepared)
+
+
+def _read_all(state: dict[str, Handle]) -> dict[str, Any]:
+    return {name: handle.read() for name, handle in state.items()}
+
+
+def _alike(values: Iterable[Value]) -> Iterator[Value]:
+    expected = None
+    for value in values:
+        expected = expected or calls.form(value)
+        if calls.form(value) != expected:
+            raise differing(expected, calls.form(value))
+        yield value
+
+
+def differing(first: str, second: str) -> FeaturekitError:
     return FeaturekitError(
-        f"{node.who} must give the same columns for all rows, but it gave ({first}) for some and "
-        f"({second}) for others. Learn the columns in `fit`, and state their dtypes.",
-        node.site,
+        f"it must give the same columns for all rows, but it gave ({first}) for some and "
+        f"({second}) for others. Learn the columns in `fit`, and state their dtypes."
     )

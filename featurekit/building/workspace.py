@@ -48,13 +48,13 @@ class Workspace(importlib.abc.MetaPathFinder):
             yield
             return
         with _modules_lock:
-            hidden = {name: sys.modules.pop(name) for name in _users_modules()}
+            hidden = {name: sys.modules.pop(name) for name in users_modules()}
             importlib.invalidate_caches()
             try:
                 with self._searching():
                     yield
             finally:
-                self.modules = {name: sys.modules.pop(name) for name in _users_modules()}
+                self.modules = {name: sys.modules.pop(name) for name in users_modules()}
                 sys.modules.update(hidden)
 
     @contextmanager
@@ -63,15 +63,8 @@ class Workspace(importlib.abc.MetaPathFinder):
         if self.file is None:
             yield
             return
-        with _modules_lock, self._searching():
-            displaced = {name: sys.modules[name] for name in self.modules if name in sys.modules}
-            sys.modules.update(self.modules)
-            try:
-                yield
-            finally:
-                for name in self.modules:
-                    sys.modules.pop(name, None)
-                sys.modules.update(displaced)
+        with _modules_lock, self._searching(), installed(self.modules):
+            yield
 
     @contextmanager
     def _searching(self) -> Iterator[None]:
@@ -109,7 +102,19 @@ class _SourceLoader(importlib.machinery.SourceFileLoader):
         return compile(source, self.path, "exec", dont_inherit=True)
 
 
-def _users_modules() -> list[str]:
+@contextmanager
+def installed(modules: dict[str, ModuleType]) -> Iterator[None]:
+    displaced = {name: sys.modules[name] for name in modules if name in sys.modules}
+    sys.modules.update(modules)
+    try:
+        yield
+    finally:
+        for name in modules:
+            sys.modules.pop(name, None)
+        sys.modules.update(displaced)
+
+
+def users_modules() -> list[str]:
     files = {name: libraries.file_of(module) for name, module in sys.modules.copy().items()}
     users = {name: f for name, f in files.items() if f and not libraries.is_installed(f)}
     # A package with compiled parts cannot be imported twice.

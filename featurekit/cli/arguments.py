@@ -42,6 +42,8 @@ def parser() -> argparse.ArgumentParser:
         default=[],
         help="build this feature and what it needs",
     )
+    build.add_argument("--dask", metavar="ADDRESS", help="compute on this Dask scheduler's workers")
+    build.add_argument("--remote", metavar="URL", help="fetch what this shared cache has")
     command("status", "building:status", "Say what would be built, and why.", recipe=True)
     evaluate = command(
         "evaluate", "evaluate:evaluate", "Score each feature, alone and left out.", recipe=True

@@ -16,7 +16,13 @@ from featurekit.outcome import Outcome
 
 def build(options: Namespace) -> Reply:
     features = building.build(
-        options.recipe, options.data, options.cache, params=dict(options.set), only=options.only
+        options.recipe,
+        options.data,
+        options.cache,
+        params=dict(options.set),
+        only=options.only,
+        dask=options.dask,
+        remote=options.remote,
     )
     outcome, records = features.outcome, features.manifest.features
     assert outcome

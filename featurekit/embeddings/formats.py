@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from featurekit.embeddings.parsers import Fault, parse_lines, parse_records
 from featurekit.errors import FeaturekitError, quoted
-from featurekit.kernels import on_threads, thread_count
+from featurekit.threads import on_threads, thread_count
 
 _HEADER = re.compile(rb"\s*(\d{1,12})[ \t]+(\d{1,12})[ \t\r]*\n")
 _NUMBER = re.compile(rb"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
@@ -34,6 +34,8 @@ def blocks(chunks: Iterator[bytes]) -> Iterator[Block]:
         raise FeaturekitError("it is a whole fastText model. Use the .vec file that comes with it.")
     if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         raise FeaturekitError("it is in UTF-16, but a file of vectors is in UTF-8. Save it so.")
+    if b"\n" not in head and b"\r" in head.rstrip():
+        raise FeaturekitError("its lines end with CR alone. Save it with LF or CRLF.")
     header = _HEADER.match(head)
     body = head[header.end() :] if header else head
     width = int(header[2]) if header else _usual_width(body)

@@ -109,6 +109,9 @@ class Code:
             if module == "featurekit":
                 self._module(sys.modules[module], paths)
             return module, names
+        self._reach.imported.add(
+            str(namespace.get("__package__") if level else module).partition(".")[0]
+        )
         try:
             value = __import__(module, namespace, {}, from_list, level)
             for name in names:

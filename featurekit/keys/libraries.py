@@ -97,6 +97,11 @@ def versions(file: str | None) -> dict[str, str]:
     return found
 
 
+def version_of(name: str) -> str | None:
+    about = _about(name)
+    return about[0] if about else None
+
+
 @cache
 def _owners(site: str, top: str) -> list[str]:
     """The distributions that installed the file or folder `top` in a site folder."""

@@ -23,6 +23,8 @@ class Reach:
     defined: list[Any] = field(default_factory=list)
     """Users' functions and classes themselves."""
     code_files: set[str] = field(default_factory=set)
+    imported: set[str] = field(default_factory=set)
+    """Users' top-level modules that are imported inside functions."""
     declared: list[File | Source] = field(default_factory=list)
     files: dict[Path, str] = field(default_factory=dict)
     """The hash of each file that `declared` stood for."""

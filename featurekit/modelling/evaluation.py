@@ -151,7 +151,7 @@ def _cross_validated(
 ) -> NDArray[np.float64]:
     from sklearn.linear_model import Ridge
 
-    from featurekit.kernels import on_threads
+    from featurekit.threads import on_threads
 
     def score(cut: tuple[NDArray[np.intp], NDArray[np.intp]]) -> float | None:
         fit, held = cut

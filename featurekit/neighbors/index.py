@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from scipy import sparse
 from sparse_dot_topn import sp_matmul_topn
 
-from featurekit.kernels import on_threads
 from featurekit.neighbors.scoring import Csr, dot_products
+from featurekit.threads import on_threads
 from featurekit.values import Matrix
 
 Found = tuple[NDArray[np.int32], NDArray[np.float32]]

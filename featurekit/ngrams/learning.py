@@ -1,36 +1,22 @@
 """Choosing the n-grams to keep, one length after another, from partitions whose counts merge."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from featurekit.kernels import kernel
-from featurekit.ngrams.arrays import BREAK, SPACE, Ints, Longs, Stream, Strings, with_room
+from featurekit.ngrams.arrays import BREAK, SPACE, Ints, Longs, Strings, with_room
 from featurekit.ngrams.matrix import totals
 from featurekit.ngrams.pairs import Pairs
 from featurekit.ngrams.ranking import OUTRANKED, TOO_RARE, Limits, Ngrams, joined, least_score
 from featurekit.ngrams.reading import Documents, Reading, SpacedToken
 from featurekit.ngrams.vocabulary import Vocabulary
 from featurekit.ngrams.words import Words
-
-PARTITION_CHARACTERS = 1 << 22
-
-
-class Partitions(Protocol):
-    """Runs of rows, each with a state that stays wherever the work is done.
-
-    A function gives (the new state, a result). Results come in the order of the rows.
-    """
-
-    def start(self, function: Callable[[Any], tuple[Any, Any]], /) -> Iterator[Any]: ...
-
-    def advance(
-        self, function: Callable[[Any, Any], tuple[Any, Any]], arguments: Iterable[Any], /
-    ) -> Iterator[Any]: ...
+from featurekit.partitions import Arrays, Partitions
 
 
 @dataclass(frozen=True)
@@ -38,14 +24,6 @@ class Learned:
     vocabulary: Vocabulary
     counts: Longs
     row_counts: Longs
-
-
-class Progress(NamedTuple):
-    """A partition's state: its symbols, and its own number for the n-gram that starts at each."""
-
-    symbols: Ints
-    rows: Longs
-    numbers: Ints
 
 
 class _Counts(NamedTuple):
@@ -91,14 +69,14 @@ def count_terms(partitions: Partitions, reading: Reading, terms: Sequence[str]) 
     return Learned(vocabulary, *sums)
 
 
-def _totals(vocabulary: Vocabulary, documents: Documents) -> tuple[None, Longs]:
-    return None, totals(vocabulary.find(documents))
+def _totals(vocabulary: Vocabulary, documents: Documents) -> tuple[Arrays, Longs]:
+    return (), totals(vocabulary.find(documents))
 
 
 def _all_words(partitions: Partitions, reading: Reading) -> tuple[Words | None, Iterable[Any]]:
     """The words of all partitions, and the shared number for each number of each partition."""
     words = reading.new_words()
-    own_words = partitions.start(partial(_read, reading))
+    own_words = partitions.start(partial(_symbols, reading))
     renumberings = [words.add(own) if words else None for own in own_words]
     if words and reading.lengths[1] > 1:
         codes, starts, _ = words.strings
@@ -132,13 +110,16 @@ def _whole_words(kept: Ngrams, longer: Ngrams) -> NDArray[np.bool_]:
     return np.asarray((first == SPACE) & (longer.symbols == SPACE))
 
 
-def _read(reading: Reading, documents: Documents) -> tuple[Stream, Strings | None]:
+def _symbols(reading: Reading, documents: Documents) -> tuple[Arrays, Strings | None]:
     words = reading.new_words()
-    return reading.stream(documents, words, adding=True), words.strings if words else None
+    return tuple(reading.stream(documents, words, adding=True)), words.strings if words else None
 
 
-def _count(length: int, state: Any, renumbering: Ints | None) -> tuple[Progress, _Counts]:
-    """Count the n-grams of one length that the fates of the shorter ones leave possible."""
+def _count(length: int, state: Arrays, renumbering: Ints | None) -> tuple[Arrays, _Counts]:
+    """Count the n-grams of one length that the fates of the shorter ones leave possible.
+
+    The state is the symbols, their rows, and the partition's own number for the n-gram at each.
+    """
     symbols, rows = state[:2]
     # The negative values, which stand for no number, index the end and so stay as they are.
     lookup = np.append(renumbering if renumbering is not None else [], [TOO_RARE, OUTRANKED])
@@ -146,16 +127,14 @@ def _count(length: int, state: Any, renumbering: Ints | None) -> tuple[Progress,
         symbols = symbols if renumbering is None else lookup.astype(np.int32)[symbols]
         prefixes = np.minimum(symbols, 0)
     else:
-        prefixes = np.empty(max(0, len(state.numbers) - 1), np.int32)
-        _possible_prefixes(state.numbers, lookup.astype(np.int32), prefixes)
+        prefixes = np.empty(max(0, len(state[2]) - 1), np.int32)
+        _possible_prefixes(state[2], lookup.astype(np.int32), prefixes)
     pairs = Pairs()
     numbers = pairs.add(prefixes, symbols[length - 1 :], out=prefixes)
     tallies = np.zeros((pairs.count - BREAK, 3), np.int32)
     _tally(numbers, rows, tallies)
     counts, row_counts = tallies[-BREAK:, 0].copy(), tallies[-BREAK:, 1].copy()
-    return Progress(symbols, rows, numbers), _Counts(
-        pairs.prefixes, pairs.symbols, counts, row_counts
-    )
+    return (symbols, rows, numbers), _Counts(pairs.prefixes, pairs.symbols, counts, row_counts)
 
 
 @kernel

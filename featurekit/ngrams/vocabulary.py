@@ -5,13 +5,14 @@ from functools import cached_property
 
 import numpy as np
 
-from featurekit.kernels import kernel, on_threads
+from featurekit.kernels import kernel
 from featurekit.ngrams.arrays import SPACE, Ints, Stream, Strings, Tokens, offsets_of
 from featurekit.ngrams.matrix import PIECE, Found
 from featurekit.ngrams.pairs import Pairs
 from featurekit.ngrams.ranking import Ngrams
 from featurekit.ngrams.reading import Documents, Reading, SpacedToken
 from featurekit.ngrams.words import Words
+from featurekit.threads import on_threads
 
 
 class Vocabulary:

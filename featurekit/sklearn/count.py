@@ -18,14 +18,15 @@ from sklearn.feature_extraction import text
 
 from featurekit.errors import FeaturekitError
 from featurekit.ngrams.arrays import Longs, Stream
-from featurekit.ngrams.in_memory import InMemory
 from featurekit.ngrams.learning import learn
 from featurekit.ngrams.matrix import Found, Weights, matrix
 from featurekit.ngrams.ranking import Limits
 from featurekit.ngrams.reading import NotText, Reading
 from featurekit.ngrams.weights import Plain
+from featurekit.partitions import LocalPartitions
 from featurekit.sklearn.terms import NotForTheEngine, Terms
 
+PARTITION_CHARACTERS = 1 << 22
 _ANALYSIS = (
     "build_analyzer",
     "build_preprocessor",
@@ -105,7 +106,8 @@ class CountVectorizer(text.CountVectorizer):  # type: ignore[misc]
         self._warn_for_unused_params()
         self._validate_vocabulary()
         decoded, reading = self._input(documents)
-        partitions = InMemory(decoded, reading)
+        parts = reading.parts(decoded, PARTITION_CHARACTERS)
+        partitions = LocalPartitions(parts, threaded=not reading.calls_users_code)
         with suppress(FeaturekitError):
             limits = Limits.of(
                 len(decoded), self.min_df, self.max_df, self.max_features, self.binary
@@ -113,7 +115,7 @@ class CountVectorizer(text.CountVectorizer):  # type: ignore[misc]
             learned = learn(partitions, reading, limits)
             if learned.vocabulary.size:
                 self._terms = Terms(learned.vocabulary)
-                streams = [Stream(*state[:2]) for state in partitions.states]
+                streams = [Stream(*partitions.arrays(i)[:2]) for i in range(len(parts))]
                 del partitions
                 return finding and learned.vocabulary.find_in_streams(streams), learned.row_counts
         raise NotForTheEngine("there are no terms, and scikit-learn has the words for why")

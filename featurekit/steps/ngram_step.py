@@ -142,12 +142,11 @@ class VocabularyStep(NgramStep):
 
     def counted(self, rows: Rows) -> pl.DataFrame:
         """Each kept term, with how often it occurs, and in how many rows."""
-        from featurekit.ngrams.in_memory import InMemory
         from featurekit.ngrams.learning import count_terms, learn
         from featurekit.ngrams.ranking import Limits
 
         reading = self.reading()
-        partitions = InMemory(self.documents(rows), reading)
+        partitions = rows.partitions(self.documents, threaded=not reading.calls_users_code)
         if self.vocabulary is not None:
             learned = count_terms(partitions, reading, list(self.vocabulary))
         else:

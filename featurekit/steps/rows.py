@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from featurekit import values
 from featurekit.errors import FeaturekitError, choices, quoted
+from featurekit.partitions import LocalPartitions, Partitions
 
 T = TypeVar("T")
 
@@ -37,6 +38,7 @@ class Rows:
     """With `labels`: which rows came from `extend`, if any did."""
     by_fold: bool = False
     """In `fit`: whether each fold gets a fit of its own, so that all must give the same columns."""
+    partitioner: Callable[[Callable[[Rows], Any], bool], Partitions] | None = None
 
     def __len__(self) -> int:
         return self.count
@@ -80,6 +82,16 @@ class Rows:
         """The stored state of each step that a `Fitted` field names."""
         return _declared(self.fitted, name, "Fitted")
 
+    def map(self, function: Callable[[Rows], T]) -> Iterator[T]:
+        """In `fit`: `function` of each partition's inputs in turn. Only one is in memory."""
+        return self.partitions(function, threaded=False).start(_as_result)
+
+    def partitions(self, read: Callable[[Rows], Any], threaded: bool) -> Partitions:
+        """In `fit`: for several passes over what `read` makes of each partition's inputs."""
+        if self.partitioner:
+            return self.partitioner(read, threaded)
+        return LocalPartitions([self], read)
+
     @property
     def target(self) -> NDArray[Any]:
         """In `fit` of a supervised step: the labels, with one column each if there are several."""
@@ -88,6 +100,10 @@ class Rows:
                 "only `fit` of a step with `supervised = True` can read the target."
             )
         return (self.labels.to_series() if self.labels.width == 1 else self.labels).to_numpy()
+
+
+def _as_result(result: T) -> tuple[tuple[()], T]:
+    return (), result
 
 
 def _declared(given: Mapping[str, T], name: str, mark: str) -> T:

@@ -40,6 +40,7 @@ class Entry(Struct, frozen=True):
     notes: list[str] = []
     blocks: list[Digest] = []
     """A key for each block of rows, by which a longer split reuses the blocks that it shares."""
+    block_rows: int = 0
     is_sources: bool = False
     """Whether it is the copy of the source columns, which stays on this machine."""
 

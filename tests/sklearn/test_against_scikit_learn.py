@@ -9,7 +9,7 @@ import pytest
 from sklearn.feature_extraction import text as theirs
 
 from featurekit import sklearn as ours
-from featurekit.ngrams import in_memory, matrix, reading, vocabulary
+from featurekit.ngrams import matrix, reading, vocabulary
 
 PIECES = [
     *"aaabbcAB",
@@ -85,7 +85,7 @@ def assert_same(found, expected):
 def partitioning(request, monkeypatch):
     if request.param == "many partitions":
         monkeypatch.setattr(reading, "SMALLEST_PART", 40)
-        monkeypatch.setattr(in_memory, "PARTITION_CHARACTERS", 60)
+        monkeypatch.setattr(ours.count, "PARTITION_CHARACTERS", 60)
         monkeypatch.setattr(matrix, "PIECE", 50)
         monkeypatch.setattr(vocabulary, "PIECE", 50)
     return request.param

@@ -1,0 +1,150 @@
+"""What the cache costs, in whole processes, beside scikit-learn behind joblib.Memory.
+
+python benchmarks/cache.py --data DIR [vkcup] [million]
+"""
+
+import argparse
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import corpora
+import polars as pl
+from measure import best, duration, table
+
+WORK = {
+    "vkcup": {
+        "words": {"ngram_range": (1, 10), "max_features": 150_000},
+        "chars": {"analyzer": "char", "ngram_range": (2, 6), "max_features": 100_000},
+    },
+    "million": {"words": {"ngram_range": (1, 2), "max_features": 200_000}},
+}
+RECIPE = """
+import polars
+import featurekit as fk
+
+recipe = fk.Recipe(
+    splits={{"train": fk.read("texts.csv")}},
+    id="id",
+    features={{name: fk.Tfidf("text", **options) for name, options in {work}.items()}},
+)
+"""
+JOBLIB = """
+import joblib, polars
+from sklearn.feature_extraction.text import TfidfVectorizer
+
+@joblib.Memory("joblib", mmap_mode="c", verbose=0).cache
+def tfidf(texts, options):
+    return TfidfVectorizer(**options).fit_transform(texts)
+
+texts = polars.read_csv("texts.csv")["text"].fill_null("").to_list()
+matrices = [tfidf(texts, options) for options in {work}.values()]
+"""
+LOAD = """
+import json, sys, time
+import featurekit as fk, scipy.sparse
+fk.load
+started = time.perf_counter()
+matrix = fk.load("recipe")["train"].matrix({name!r})
+seconds = time.perf_counter() - started
+heavy = sorted({{"numba", "nltk", "sklearn"}} & sys.modules.keys())
+print(json.dumps([seconds, matrix.data.nbytes + matrix.indices.nbytes, heavy]))
+"""
+# Each millisecond goes to the innermost running module of featurekit.
+SHARE = """
+import signal, time
+started = last = time.perf_counter()
+import featurekit.cli.building
+spent, CACHE = 0, ("featurekit.store", "featurekit.keys", "featurekit.building.inputs")
+
+def sample(_, frame):
+    global last, spent
+    while frame and not frame.f_globals.get("__name__", "").startswith("featurekit"):
+        frame = frame.f_back
+    now = time.perf_counter()
+    if frame and frame.f_globals["__name__"].startswith(CACHE):
+        spent += now - last
+    last = now
+
+last = time.perf_counter()
+signal.signal(signal.SIGALRM, sample)
+signal.setitimer(signal.ITIMER_REAL, 0.001, 0.001)
+featurekit.cli.main()
+signal.setitimer(signal.ITIMER_REAL, 0)
+print(spent / (time.perf_counter() - started))
+"""
+
+
+def measured(data: Path, name: str, folder: Path) -> list[str]:
+    texts = corpora.real(data, "vkcup")
+    texts = corpora.generated(texts, 1_000_000) if name == "million" else texts
+    pl.DataFrame({"text": texts}).with_row_index("id").write_csv(folder / "texts.csv")
+    (folder / "recipe.py").write_text(RECIPE.format(work=WORK[name]))
+    (folder / "memory.py").write_text(JOBLIB.format(work=WORK[name]))
+    # As after `pip install`, Python may keep its compiled modules.
+    environment = os.environ | {"PYTHONDONTWRITEBYTECODE": "", "FEATUREKIT_CACHE": "cache"}
+
+    def python(*words: str) -> str:
+        command = [sys.executable, *words]
+        options = {"cwd": folder, "env": environment, "capture_output": True, "text": True}
+        return subprocess.run(command, check=True, **options).stdout
+
+    def cold(*start: str) -> tuple[float, str]:
+        shutil.rmtree(folder / "cache", ignore_errors=True)
+        started = time.perf_counter()
+        printed = python(*start, "build", "recipe.py")
+        return time.perf_counter() - started, printed
+
+    build = min(cold("-m", "featurekit")[0] for _ in range(3 if name == "vkcup" else 1))
+    share = float(cold("-c", SHARE)[1].split()[-1])
+    imports = best(lambda: python("-c", "import polars, featurekit"))
+    unchanged = best(lambda: python("-m", "featurekit", "build", "recipe.py"), budget=3)
+    load = LOAD.format(name=list(WORK[name])[-1])
+    seconds, size, heavy = max(json.loads(python("-c", load)) for _ in range(3))
+    memory_cold = best(lambda: python("memory.py"), most=1)
+    memory_unchanged = best(lambda: python("memory.py"), budget=3)
+    return [
+        f"{len(texts):,}",
+        duration(build),
+        f"{share:.0%}",
+        duration(memory_cold),
+        duration(unchanged),
+        duration(unchanged - imports),
+        duration(memory_unchanged),
+        f"{duration(seconds)} for {size / 1e6:.0f} MB",
+        ", ".join(heavy) or "none",
+    ]
+
+
+FIGURES = [
+    "rows",
+    "build from an empty cache",
+    "of which hashing, checking, storing and reading back",
+    "scikit-learn behind joblib.Memory, empty cache",
+    "build with nothing changed",
+    "of which above `import polars, featurekit`",
+    "joblib.Memory with nothing changed",
+    "`fk.load` and `matrix`, after imports, slowest of three",
+    "numba, nltk or scikit-learn imported by `fk.load`",
+]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, required=True, help="the folder that holds vkcup/")
+    parser.add_argument("cases", nargs="*", default=list(WORK))
+    options = parser.parse_args()
+    columns = []
+    for name in options.cases:
+        with tempfile.TemporaryDirectory() as folder:
+            columns.append(measured(options.data, name, Path(folder)))
+    table(["", *options.cases], zip(FIGURES, *columns, strict=True))
+
+
+if __name__ == "__main__":
+    main()

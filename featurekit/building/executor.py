@@ -1,0 +1,56 @@
+"""Where a step's work on blocks and partitions is done."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any, Protocol
+
+from featurekit.building.guards import running
+from featurekit.building.plan import Node
+from featurekit.partitions import LocalPartitions, Partitions
+from featurekit.threads import thread_count
+
+
+class Executor(Protocol):
+    def width(self) -> int:
+        """How many partitions it can work on at once."""
+
+    def map(
+        self, node: Node, function: Callable[[Any], Any], items: Iterable[Any]
+    ) -> Iterator[Any]:
+        """Results in order, with only a few of them held at a time."""
+
+    def partitions(
+        self,
+        node: Node,
+        places: Sequence[Any],
+        folder: Path,
+        read: Callable[[Any], Any],
+        threaded: bool,
+    ) -> Partitions: ...
+
+
+class ThisProcess:
+    def __init__(self, cache: Path) -> None:
+        self._cache = cache
+
+    def width(self) -> int:
+        return thread_count()
+
+    def map(
+        self, node: Node, function: Callable[[Any], Any], items: Iterable[Any]
+    ) -> Iterator[Any]:
+        def run(item: Any) -> Any:
+            with running(node, self._cache):
+                return function(item)
+
+        return map(run, items)
+
+    def partitions(
+        self,
+        node: Node,
+        places: Sequence[Any],
+        folder: Path,
+        read: Callable[[Any], Any],
+        threaded: bool,
+    ) -> Partitions:
+        return LocalPartitions(places, read, threaded, folder)
