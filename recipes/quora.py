@@ -62,6 +62,7 @@ recipe = fk.Recipe(
             lookup=[*fk.Embedding.lookup, MEANINGS],
             composites={"FWORD": ["fuck", "shit", "*"]},
             unknown="shared",
+            spare_words=0,
         ),
         "sequences": fk.Sequences("tokens", "embedding", max_length=70),
         **({"pooled": fk.Pooled("tokens", "embedding", "idf")} if sets else {}),

@@ -11,13 +11,19 @@ import polars as pl
 from featurekit.embeddings.lexicon import Lexicon
 from featurekit.text.words import lemmatize, stem
 
-_SINGULARS = {r"ies$": "y", r"(?<!s)s$": "", r"(?<=[sxzho])es$": ""}
-_PLURALS = {r"(?<![aeiou])y$": "ies", r"([sxz]|[cs]h)$": r"\1es", r"(?<!s)$": "s"}
+_SINGULARS = {
+    re.compile("ies$"): "y",
+    re.compile("(?<!s)s$"): "",
+    re.compile("(?<=[sxzho])es$"): "",
+}
+_PLURAL_IN_ES = ("s", "x", "z", "ch", "sh")
 _BRITISH = re.compile(r"(?<=\w\w[iy])s(?=e[drs]?$|ing$|ations?$)")
 
 
 def without_symbols(word: str, lexicon: Lexicon) -> list[str]:
     """Reads "clichéd" as "cliched", "e-mail" as "email". Only Latin letters lose their accents."""
+    if word.isascii() and word.isalnum():
+        return []
     unaccented = re.sub(r"(?<=[A-Za-z])[\u0300-\u036f]+", "", unicodedata.normalize("NFKD", word))
     plain = unicodedata.normalize("NFC", unaccented)
     # Between digits a symbol has meaning: 1.5 is not 15.
@@ -35,8 +41,14 @@ def by_name(word: str, lexicon: Lexicon) -> list[str]:
 
 
 def singular_or_plural(word: str, lexicon: Lexicon) -> list[str]:
-    endings = _SINGULARS | (_PLURALS if len(word) > 4 and not word.isupper() else {})
-    guesses = (re.sub(old, new, word) for old, new in endings.items())
+    guesses = [old.sub(new, word) for old, new in _SINGULARS.items() if old.search(word)]
+    if len(word) > 4 and not word.isupper():
+        if word[-1] == "y" and word[-2] not in "aeiou":
+            guesses.append(f"{word[:-1]}ies")
+        if word.endswith(_PLURAL_IN_ES):
+            guesses.append(f"{word}es")
+        if word[-1] != "s":
+            guesses.append(f"{word}s")
     return lexicon.first(g for g in guesses if g.isalpha() and (len(g) > 3 or g.isupper()))
 
 
@@ -57,7 +69,7 @@ def lemmas(words: Sequence[str], lexicon: Lexicon) -> Iterator[list[str]]:
 
 def same_stem(words: Sequence[str], lexicon: Lexicon, algorithm: str) -> Iterator[list[str]]:
     """The most alike word with the same stem. A stem itself, such as "univers", is seldom one."""
-    stemmed = stem("word", lexicon.language, algorithm)
+    stemmed = stem("word", lexicon.language if algorithm == "snowball" else "english", algorithm)
     american = [_BRITISH.sub("z", word.lower()) for word in words]
     stems = {w: s for w, s in _applied(stemmed, american).items() if len(s) > 4 and w.isalpha()}
     # Stemming is slow, and only a word that starts like a stem can have it.

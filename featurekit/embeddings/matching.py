@@ -15,6 +15,12 @@ Meaning: TypeAlias = str | Sequence[str]
 Rule: TypeAlias = str | Mapping[str, Meaning] | Callable[[str], Meaning | None]
 Finder: TypeAlias = Callable[[Sequence[str], Lexicon], Iterable[list[str]]]
 
+_CASES: dict[str, Callable[[str], str]] = {
+    "exact": str,
+    "lower": str.lower,
+    "capitalized": str.capitalize,
+    "upper": str.upper,
+}
 _LONGEST_WORD = 60
 """Some rules take quadratic time, and a longer token is a key or an address."""
 
@@ -30,10 +36,7 @@ def _as(form: Callable[[str], str]) -> Finder:
 
 
 RULES: dict[str, Finder] = {
-    "exact": _as(str),
-    "lower": _as(str.lower),
-    "capitalized": _as(str.capitalize),
-    "upper": _as(str.upper),
+    **{name: _as(form) for name, form in _CASES.items()},
     "symbols": _each(forms.without_symbols),
     "name": _each(forms.by_name),
     "plural": _each(forms.singular_or_plural),
@@ -67,15 +70,17 @@ def matched(
     """Each `word` and `count`, the first `rule` that finds it, its `match` and the match's `rows`.
 
     Every rule starts from the word as it was written. A word that none finds has nulls.
+    Guessing is slow, so it is not done for a word with a count of 0.
     """
     lexicon = Lexicon(words, corpus, language)
     everything: list[str] = corpus["word"].to_list()
-    left = everything
+    left, unused = everything, set(corpus.filter(count=0)["word"].to_list())
     names: dict[str, str] = {}
     matches: dict[str, list[str]] = {}
     for name, rule in rules.items():
-        if left:
-            pairs = zip(left, _finder(rule)(left, lexicon), strict=True)
+        is_guess = isinstance(rule, str) and rule not in _CASES
+        if asked := [word for word in left if not (is_guess and word in unused)]:
+            pairs = zip(asked, _finder(rule)(asked, lexicon), strict=True)
             found = {word: match for word, match in pairs if match}
             matches |= found
             names |= dict.fromkeys(found, name)

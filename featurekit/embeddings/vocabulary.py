@@ -1,6 +1,6 @@
 """Tokens as ids: the rows of an embedding's matrix."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -20,11 +20,26 @@ class Vocabulary:
             raise FeaturekitError("embedding= takes an fk.Embedding, or the name of one.")
         self.table: pl.DataFrame = state["vocabulary"]
         self.matrix: NDArray[np.float32] = state["matrix"]
+        self._tries_lowercase = state.get("tries lowercase", False)
 
     def ids(self, tokens: pl.Series) -> NDArray[np.int32]:
+        ids = self._exact(tokens)
+        if self._tries_lowercase and ids.has_nulls():
+            unseen = ids.is_null().arg_true()
+            ids.scatter(unseen, self._exact(tokens[unseen].str.to_lowercase()))
+        return ids.fill_null(UNSEEN).to_numpy()
+
+    def _exact(self, tokens: pl.Series) -> pl.Series:
         words = self.table["word"][FIRST_WORD:]
         ids = pl.int_range(FIRST_WORD, len(self.table), dtype=pl.Int32, eager=True)
-        return tokens.replace_strict(words, ids, default=UNSEEN, return_dtype=pl.Int32).to_numpy()
+        return tokens.replace_strict(words, ids, default=None, return_dtype=pl.Int32)
+
+
+def spare_words(lists: Sequence[pl.Series], corpus: pl.DataFrame) -> pl.DataFrame:
+    """The distinct words of these lists that the corpus lacks, each with a count of 0."""
+    words = pl.concat([corpus["word"].clear(), *lists]).unique(maintain_order=True).to_frame()
+    spare = words.join(corpus, on="word", how="anti", maintain_order="left")
+    return spare.with_columns(count=pl.lit(0, pl.Int64))
 
 
 def with_reserved_rows(words: pl.DataFrame) -> pl.DataFrame:

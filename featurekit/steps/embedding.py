@@ -11,7 +11,7 @@ from featurekit.embeddings.blending import Part, Unknown, blend
 from featurekit.embeddings.coverage import coverage, misses
 from featurekit.embeddings.matching import CAREFUL, RULES, Meaning, Rule, matched, named
 from featurekit.embeddings.tokens import as_tokens, counted
-from featurekit.embeddings.vocabulary import FIRST_WORD, UNSEEN, with_reserved_rows
+from featurekit.embeddings.vocabulary import FIRST_WORD, UNSEEN, spare_words, with_reserved_rows
 from featurekit.errors import FeaturekitError, pointing_at
 from featurekit.steps.rows import Rows
 from featurekit.steps.step import Input, State, Step
@@ -33,6 +33,7 @@ class Embedding(Step):
     unknown: for a word that no rule finds: "zeros", the "mean", a "random" vector of its own, or
         one "shared" random vector.
     rescale: bring the sets of a mean to the standard deviation of its first.
+    spare_words: so many of each set's first words join the vocabulary, for rows that come later.
     language: for the rules that use stems and lemmas.
     """
 
@@ -44,6 +45,7 @@ class Embedding(Step):
     rescale: bool = True
     min_count: int = 1
     max_words: int | None = None
+    spare_words: int = 100_000
     language: str = "english"
     seed: int = 0
 
@@ -57,6 +59,8 @@ class Embedding(Step):
                     check_choice(rule, RULES, "rule")
             if self.max_words is not None and self.max_words < 1:
                 raise FeaturekitError(f"max_words must be at least 1, not {self.max_words}.")
+            if self.spare_words < 0:
+                raise FeaturekitError(f"spare_words must be 0 or more, not {self.spare_words}.")
             if not all(isinstance(v, str | Step) for v in self.fitted_inputs().get("vectors", [])):
                 raise FeaturekitError(
                     'vectors= takes steps, such as fk.Vectors("glove.txt"), or their names.'
@@ -75,11 +79,14 @@ class Embedding(Step):
 
     def fit(self, rows: Rows) -> State:
         corpus = counted(as_tokens(rows["tokens"]))
-        words = corpus.filter(pl.col("count") >= self.min_count)[: self.max_words]
         sets = rows.states("vectors") if self.fitted_inputs() else []
         if not all({"words", "vectors"} <= state.keys() for state in sets):
             raise FeaturekitError("vectors= takes no step but fk.Vectors and fk.TrainedVectors.")
         spans = self._columns([state["vectors"].shape[1] for state in sets])
+        spare = spare_words([state["words"][: self.spare_words] for state in sets], corpus)
+        words = pl.concat([corpus.filter(pl.col("count") >= self.min_count), spare])[
+            : self.max_words
+        ]
         rules = {"composite": self.composites or {}, **named(self.lookup)}
         found = [matched(words, state["words"], rules, self.language) for state in sets]
         # Vectors trained on the corpus have every word, and would leave the flag with no meaning.
@@ -88,14 +95,16 @@ class Embedding(Step):
         state: State = {
             "vocabulary": with_reserved_rows(words),
             "matrix": self._matrix(len(words), spans, sets, found),
+            "tries lowercase": "lower" in rules,
         }
         if sets:
-            labelled = list(zip(self._labels(), found, strict=True))
+            used = pl.col("count") > 0
+            labelled = list(zip(self._labels(), (f.filter(used) for f in found), strict=True))
             state["matches"] = _stacked([(name, f.drop("rows")) for name, f in labelled])
             state["summary of coverage"] = _stacked(
                 [(name, coverage(f, list(rules), corpus)) for name, f in labelled]
             )
-            state["summary of misses"] = misses(words)
+            state["summary of misses"] = misses(words.filter(used))
         return state
 
     def _means(self) -> list[Mapping[Any, float]]:

@@ -14,7 +14,8 @@ from featurekit.steps.step import Step
 Words: TypeAlias = "File | Collection[str] | str | Step"
 """An `fk.file` with a word on each line, the words themselves, or an `fk.Vectors` or its name."""
 
-_LINE = r'^"?(?<word>[^\s,;"]+)"?(?:[\s,;]+"?(?<weight>\d+)"?)?[\s,;]*$'
+_COUNT = r'[\s,;]+"?(?<weight>[0-9]+(?:\.[0-9]*)?(?:[eE][-+]?[0-9]+)?)"?'
+_LINE = rf'^[\s,;]*"?(?<word>[^\s,;"]+)"?(?:{_COUNT})?[\s,;]*$'
 
 
 def is_step(words: "Words | None") -> bool:
@@ -40,18 +41,27 @@ def listed(words: Words, rows: Rows, field: str) -> pl.DataFrame:
 
 
 def _read(file: File) -> pl.DataFrame:
-    text = as_utf8(unpacked(file.path, None)[1], None)[0][:].decode()
-    lines = pl.Series(text.splitlines(), dtype=pl.String).str.strip_chars().str.normalize("NFC")
-    lines = lines.filter(lines.str.contains(r"[^\s,;]"))
-    table = lines.str.extract_groups(_LINE).struct.unnest()
+    text = str(as_utf8(unpacked(file.path, None)[1], None)[0], "utf-8")
+    line, word, weight = pl.col("line"), pl.col("word"), pl.col("weight")
+    table = (
+        pl.DataFrame({"line": text.splitlines()}, {"line": pl.String})
+        .with_row_index("number", offset=1)
+        .filter(line.str.contains(r"[^\s,;]"))
+        .with_columns(line.str.normalize("NFC").str.extract_groups(_LINE).struct.unnest())
+    )
+    has_counts = 2 * table["weight"].null_count() < len(table)
     # A title, or a phrase such as "New York", can match no word, so it does no harm.
-    others = lines.filter(table["word"].is_null())
-    if 2 * len(others) >= len(lines):
-        came = f"has lines like {quoted(others[0][:60])}" if len(others) else "is empty"
+    wrong = table.filter(word.is_null())
+    if 2 * len(wrong) < len(table):
+        is_count_damaged = (weight.cum_count() > 0) & ~line.str.contains(rf"{_COUNT}[\s,;]*$")
+        wrong = table.filter(word.is_null() & is_count_damaged & has_counts)
+    if len(wrong) or table.is_empty():
+        came = "it is empty"
+        if len(wrong):
+            came = f"line {wrong['number'][0]} is {quoted(wrong['line'][0][:60])}"
         raise FeaturekitError(
             f"{shown_path(file.path)} must have one word on each line, with or without a count "
-            f"after it, but it {came}. For a file of vectors, use fk.Vectors."
+            f"after it, but {came}. For a file of vectors, use fk.Vectors."
         )
-    weight = pl.col("weight").cast(pl.Float64).fill_null(0)
-    has_counts = 2 * table["weight"].null_count() < len(table)
-    return table.drop_nulls("word").with_columns(weight=weight if has_counts else 0.0)
+    counts = weight.cast(pl.Float64).fill_null(0) if has_counts else pl.lit(0.0)
+    return table.drop_nulls("word").select(word, weight=counts)

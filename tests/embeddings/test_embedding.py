@@ -19,7 +19,24 @@ def test_rows_follow_the_vocabulary(build, vectors):
         ("b", [3, 4]),
         ("?", [0, 0]),
         ("a", [1, 2]),
+        ("unused", [5, 6]),
     ]
+
+
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [
+        ({}, [1, 2, 2, 3, 0]),
+        ({"spare_words": 2}, [1, 2, 2, 0, 0]),
+        ({"max_words": 1}, [1, 0, 0, 0, 0]),
+        ({"lookup": ["exact"]}, [1, 2, 0, 3, 0]),
+    ],
+)
+def test_later_rows_find_words_that_the_fitted_rows_lack(build, vectors, options, expected):
+    embedding = fk.Embedding("tokens", vectors({"a": [1], "b": [2], "c": [3]}), **options)
+    features = build(["a"], pooled=fk.Pooled("tokens", embedding))
+    new = features.transform(pl.DataFrame({"tokens": [["a"], ["b"], ["B"], ["c"], ["d"]]}))
+    assert new.array("pooled").ravel().tolist() == expected
 
 
 def test_a_composite_is_the_mean_of_the_words_that_the_set_has(build, vectors):

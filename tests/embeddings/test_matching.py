@@ -84,3 +84,5 @@ def test_rules_of_ones_own(match):
 def test_another_language(match):
     found = match("городами", "город", lookup=["snowball"], language="russian")
     assert found == {"городами": ("snowball", "город")}
+    found = match("людьми другое", "человек", language="russian")
+    assert found == {"людьми": ("lemma", "человек"), "другое": (None, None)}

@@ -131,6 +131,7 @@ def test_a_damaged_line_is_named(read, small_chunks, line, damaged, message):
         ("v.bin", (793712314).to_bytes(4, "little") + bytes(50), "whole fastText model"),
         ("v.gz", gzip.compress(TEXT)[:-9], "cannot be unpacked"),
         ("v.zip", TEXT, "cannot be unpacked"),
+        ("v.txt", TEXT.replace(b"\n", b"\r"), "CR alone"),
         ("v.txt", b"", "it is empty"),
         ("v.txt", b"0 300\n", "has no words"),
         ("v.txt", b"only\nwords\n", 'starts with "only"'),

@@ -76,6 +76,7 @@ def test_words_past_max_words_are_right_but_no_corrections(spelled):
     [
         b"catch\npatch\n",
         b"patch 3\ncatch 20\n",
+        b"patch\t9.5e-06\nNew York\t2e-05\ncatch\t0.001\n",
         b"\xef\xbb\xbfword;count\r\npatch;3\r\n;\r\nCatch;20\r\n",
         "catch\nNew York\npatch\n".encode("utf-16"),
     ],
@@ -111,5 +112,8 @@ def test_mistakes_are_named(spelled, tmp_path):
     with pytest.raises(fk.FeaturekitError, match=r"fk\.file"):
         spelled(["a"], dictionary=tmp_path / "words.txt")
     (tmp_path / "words.txt").write_text("the 0.1 0.2\n")
-    with pytest.raises(fk.FeaturekitError, match=r"lines like \"the 0\.1 0\.2\""):
+    with pytest.raises(fk.FeaturekitError, match=r"line 1 is \"the 0\.1 0\.2\""):
+        spelled(["a"], dictionary=fk.file(tmp_path / "words.txt"))
+    (tmp_path / "words.txt").write_text("one 1\ntwo 2\n\nthree n/a\n")
+    with pytest.raises(fk.FeaturekitError, match='line 4 is "three n/a"'):
         spelled(["a"], dictionary=fk.file(tmp_path / "words.txt"))
