@@ -15,7 +15,7 @@ from sklearn.metrics import roc_auc_score
 
 import featurekit as fk
 
-RECIPE = Path(__file__).parents[1] / "recipes/vkcup.py"
+RECIPE = Path(__file__).parents[1] / "recipes/vkcup_stack.py"
 COLUMNS = ["score", "shape_score", "char_score", "style", "copies", "loose_copies", "rarity"]
 COLUMNS += [f"{by}_{what}" for by in ("stems", "pieces") for what in ("near", "unlike", "labels")]
 SHARED = {"colsample_bytree": 0.25, "reg_lambda": 10, "max_bin": 63, "verbose": -1}
@@ -34,7 +34,7 @@ def main() -> None:
     parser.add_argument("--cache")
     options = parser.parse_args()
 
-    features = fk.build(RECIPE, options.data, options.cache, params={"stack": True})
+    features = fk.build(RECIPE, options.data, options.cache)
     train, test = features["train"], features["test"]
     known, unknown, target = train.array(*COLUMNS), test.array(*COLUMNS), train.target
 
