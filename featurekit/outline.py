@@ -70,6 +70,9 @@ def outline(expression: pl.Expr, numbered: list[str] | None = None) -> Outline:
                 # The three bytes before the mark give Python's version, down to its patch.
                 return [node[: -len(_CALLBACK) - 3], callbacks.pop(0)]
             case bytes() if node.startswith(b"PLPYFN"):
+                # polars swallows whatever `pickle.dumps` raises, Ctrl-C too, and pickles by itself.
+                if _marked(expression)[0] != content:
+                    raise KeyboardInterrupt
                 raise FeaturekitError(f"this polars hides the Python function in {expression}.")
             case bytes() if node.startswith(_ARROW_STREAM) and len(node) > 16:
                 literal = pl.read_ipc_stream(node).to_series()

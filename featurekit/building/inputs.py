@@ -5,7 +5,7 @@ from pathlib import Path
 
 from featurekit.errors import FeaturekitError, shown_path
 from featurekit.keys.reach import Reach
-from featurekit.store.digests import file_digest
+from featurekit.store.digests import file_digest, table_digest
 from featurekit.store.stamps import Stamps, stamp
 
 # A write through a memory map can leave the stamp alone, and a hash this small costs under 0.1 s.
@@ -39,10 +39,16 @@ class InputFiles:
         for path in dict.fromkeys([*reached.files, *now]):
             known = path in reached.files and self._untouched(path)
             if not known or self._memos.of_input(path) != reached.files[path]:
-                raise FeaturekitError(
-                    f"{shown_path(path)} changed while the build was reading it, so nothing made "
-                    "from it was kept. Build again once it is saved."
-                )
+                raise _changed_midway(shown_path(path))
+        if any(table_digest(query.collect()) != found for query, found in reached.queries):
+            raise _changed_midway("what a lazy frame gives")
 
     def _untouched(self, path: Path) -> bool:
         return path.is_file() and stamp(path) == self._stamps[path]
+
+
+def _changed_midway(what: str) -> FeaturekitError:
+    return FeaturekitError(
+        f"{what} changed while the build was reading it, so nothing made from it was kept. "
+        "Build again once it is saved."
+    )

@@ -5,13 +5,14 @@ The code travels as the live objects that were fingerprinted, so it is the code 
 
 import functools
 import io
+import marshal
 import pickle
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
-from types import ModuleType
+from types import CodeType, ModuleType
 from typing import Any
 
 import cloudpickle
@@ -107,9 +108,12 @@ def _dumps(value: Any) -> bytes:
 
 
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
-    """cloudpickle would name each of these, for the worker to import from a file that it lacks."""
+    """Sends whole what cloudpickle would only name, for the worker to import from a file."""
 
     def reducer_override(self, value: Any) -> Any:
+        if isinstance(value, CodeType):
+            # cloudpickle would drop its file's name, by which guards and messages know it.
+            return marshal.loads, (marshal.dumps(value),)
         if isinstance(value, pl.Expr):
             return _expression, (serialised(value, _dumps),)
         if isinstance(value, functools.cached_property):

@@ -6,7 +6,6 @@ what lies on disk. A library's code is its name and version, and featurekit's is
 
 import dataclasses
 import os
-import sys
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from itertools import chain
@@ -21,6 +20,7 @@ from featurekit.errors import FeaturekitError
 from featurekit.files import File
 from featurekit.keys import memos, objects
 from featurekit.keys.code import Code
+from featurekit.keys.libraries import PYTHON
 from featurekit.keys.reach import Reach
 from featurekit.outline import outline
 from featurekit.sources.source import Source
@@ -34,7 +34,7 @@ class Fingerprint:
     """Hashes the parts of one definition, and lists in `reach` what they reached."""
 
     def __init__(self, folder: Path, hash_file: Callable[[Path], str]) -> None:
-        self.reach = Reach(folder, libraries={"python": "{}.{}".format(*sys.version_info)})
+        self.reach = Reach(folder, libraries={"python": PYTHON})
         self.trail: list[str] = []
         """The labels that lead to the value at hand."""
         self._hash_file = hash_file
@@ -106,9 +106,13 @@ class Fingerprint:
                 return "path", ascii(value.as_posix())
             case pl.Expr():
                 return self.of(kind), self.of(outline(value).tree)
-            case pl.Series() | pl.DataFrame() | pl.LazyFrame():
-                table = value.to_frame() if isinstance(value, pl.Series) else value.lazy().collect()
-                return self.of(kind), table_digest(table)
+            case pl.Series():
+                return self.of(kind), table_digest(value.to_frame())
+            case pl.DataFrame():
+                return self.of(kind), table_digest(value)
+            case pl.LazyFrame():
+                self.reach.queries.append((value, found := table_digest(value.collect())))
+                return self.of(kind), found
             case np.ndarray() if kind in (np.ndarray, np.memmap):
                 return "array", str(value.dtype), value.shape, self._items(value)
         return self._object(value)

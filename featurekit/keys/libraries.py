@@ -15,6 +15,7 @@ from types import ModuleType
 from featurekit.errors import PACKAGE
 from featurekit.store.digests import digest
 
+PYTHON = "{}.{}".format(*sys.version_info)
 _STANDARD = tuple({sysconfig.get_path(name) + os.sep for name in ("stdlib", "platstdlib")})
 _SITE = re.compile(r"(.*[/\\](?:site|dist)-packages)[/\\]([^/\\]+)")
 
@@ -98,7 +99,7 @@ def versions(file: str | None) -> dict[str, str]:
 
 
 def version_of(name: str) -> str | None:
-    about = _about(name)
+    about = (PYTHON, ()) if name == "python" else _about(name)
     return about[0] if about else None
 
 

@@ -33,6 +33,9 @@ def _compiled_ufunc(ufunc: Any) -> Any:
 # By name, so that no library is imported for this.
 _ESSENCES: dict[str, Callable[[Any], Any]] = {
     "builtins.classmethod": lambda method: method.__func__,
+    "builtins.dict_items": list,
+    "builtins.dict_keys": list,
+    "builtins.dict_values": list,
     "builtins.method": lambda method: (method.__func__, method.__self__),
     "builtins.property": lambda it: (it.fget, it.fset, it.fdel),
     "builtins.staticmethod": lambda method: method.__func__,
@@ -47,18 +50,25 @@ _ESSENCES: dict[str, Callable[[Any], Any]] = {
     "numpy.vectorize": lambda it: (it.pyfunc, it.otypes, it.excluded, it.signature),
     "re.Pattern": lambda it: (it.pattern, it.flags),
     "_regex.Pattern": lambda it: (sys.modules["regex"], it.pattern, it.flags, it.named_lists),
+    # Its table of deletions follows from the rest, and lies in the order of a set.
+    "symspellpy.symspellpy.SymSpell": lambda it: vars(it) | {"_deletes": None},
     "torch.Tensor": lambda tensor: tensor.numpy(force=True),
     "weakref.ReferenceType": lambda reference: reference(),
 }
 _INCIDENTAL = {*functools.WRAPPER_ASSIGNMENTS, "_stop_words_id"}  # The last is scikit-learn's.
-_SHARED_GENERATORS = {"random": "_inst", "numpy.random.mtrand": "_rand"}
+# `from random import shuffle` gives a method of a generator that starts at a random state.
+_SHARED = [
+    Importable("random", "_inst"),
+    Importable("numpy.random.mtrand", "_rand"),
+    Importable("sys", "stdout"),
+    Importable("sys", "stderr"),
+]
 
 
 def essence(value: Any) -> Any:
-    for module, name in _SHARED_GENERATORS.items():
-        # `from random import shuffle` gives a method of a generator that starts at a random state.
-        if module in sys.modules and value is getattr(sys.modules[module], name):
-            return Importable(module, name)
+    for shared in _SHARED:
+        if value is getattr(sys.modules.get(shared.module), shared.name, None):
+            return shared
     for kind in type(value).__mro__:
         if special := _ESSENCES.get(f"{kind.__module__}.{kind.__qualname__}"):
             return special(value)

@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import polars as pl
+
 from featurekit.files import File
 from featurekit.keys import builtin, libraries
 from featurekit.sources.source import Source
@@ -28,6 +30,8 @@ class Reach:
     declared: list[File | Source] = field(default_factory=list)
     files: dict[Path, str] = field(default_factory=dict)
     """The hash of each file that `declared` stood for."""
+    queries: list[tuple[pl.LazyFrame, str]] = field(default_factory=list)
+    """Lazy frames, which read their files anew at each use, with the hash of what they gave."""
     strings: set[str] = field(default_factory=set)
     """What the code spells out or holds under a name. Any of it may name a variable."""
     reads_environment: bool = False

@@ -49,6 +49,14 @@ HELPERS = {
     "sets": """
         WORDS = {"a", "b", "c", "d", ("e", $), frozenset("xyz"), len}
         def f(n): return n + (2 if ("e", 2) in WORDS and "q" not in {"r", "s", "t"} else 3)""",
+    "dict_view": """
+        STEPS = {"a": $}.values()
+        def f(n): return n + sum(STEPS)""",
+    "spelling_dictionary": """
+        from symspellpy import SymSpell
+        SPELLER = SymSpell()
+        SPELLER.create_dictionary_entry("hello", $)
+        def f(n): return n + SPELLER.lookup("helo", 0)[0].count""",
     "registry": """
         RULES = {}
         def rule(function):

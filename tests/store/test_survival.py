@@ -185,6 +185,24 @@ def test_a_declared_file_edited_or_added_during_a_build_is_not_stored(project, n
     assert project.values("f", "train") == [2, 3, 4, 7]
 
 
+def test_a_lazy_frame_whose_file_is_edited_during_a_build_is_not_stored(project):
+    project.write("steps.csv", "step\n1\n")
+    before = """
+        import pathlib
+        STEPS = pl.scan_csv("steps.csv")
+        class Add(fk.Step):
+            n: fk.Input
+            def transform(self, rows, state):
+                pathlib.Path("steps.csv").write_text("step\\n5\\n")
+                return rows["n"] + STEPS.collect().item()
+    """
+    project.recipe('{"f": Add("n")}', before)
+    with pytest.raises(fk.FeaturekitError, match="lazy frame gives changed while the build"):
+        project.build()
+    assert project.rebuilt() == {"f"}
+    assert project.values("f") == [15, 25]
+
+
 def flip_last_byte(path):
     before = path.stat()
     with path.open("r+b") as file:
