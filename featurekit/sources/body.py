@@ -10,13 +10,7 @@ from numpy.typing import NDArray
 
 from featurekit.errors import FeaturekitError
 from featurekit.sources.quotes import line_at, places
-from featurekit.sources.spill import (
-    Content,
-    Mapped,
-    collected,
-    for_polars,
-    joined,
-)
+from featurekit.sources.spill import Content, Mapped, collected, for_polars, joined
 
 _TOP = 1 << 16
 

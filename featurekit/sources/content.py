@@ -16,13 +16,7 @@ import pyarrow as pa
 
 from featurekit.archives import member_of, too_large, unpacking_limit
 from featurekit.errors import FeaturekitError, quoted
-from featurekit.sources.spill import (
-    PIECE,
-    Content,
-    joined,
-    lines_of,
-    pieces_of,
-)
+from featurekit.sources.spill import IN_MEMORY, PIECE, Content, joined, lines_of, pieces_of
 
 # Among all that chardet knows, a short Western file can pass for almost any Latin code page.
 _ENCODINGS = (
@@ -45,7 +39,9 @@ def unpacked(path: Path, member: str | None) -> tuple[str, Content]:
     except (gzip.BadGzipFile, zipfile.BadZipFile, EOFError, zlib.error, RuntimeError) as error:
         raise FeaturekitError(f"it cannot be unpacked ({error}). Download it again.") from None
     with path.open("rb") as file:
-        return path.name, joined(_read(file))
+        # One piece is not copied again to be joined.
+        is_small = path.stat().st_size <= IN_MEMORY
+        return path.name, joined([file.read()] if is_small else _read(file))
 
 
 def as_utf8(content: Content, encoding: str | None) -> tuple[Content, str]:

@@ -15,12 +15,7 @@ from featurekit.sources.body import Body, Cells
 from featurekit.sources.quotes import NEVER_QUOTED, Quotes, line_at
 from featurekit.sources.sheet import HEADER_LINES, Sheet, header_among, is_header, of_cells
 from featurekit.sources.source import Options
-from featurekit.sources.spill import (
-    Content,
-    Mapped,
-    collected,
-    lines_of,
-)
+from featurekit.sources.spill import Content, Mapped, collected, lines_of
 
 _SEPARATORS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars"}
 _NO_SEPARATOR = "\x1f"

@@ -7,10 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from featurekit.errors import FeaturekitError
-from featurekit.sources.spill import (
-    Content,
-    joined,
-)
+from featurekit.sources.spill import Content, joined
 
 NEVER_QUOTED = "If the file's texts were never quoted, give fk.read quoted=False."
 _PIECE = 1 << 18

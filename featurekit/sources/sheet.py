@@ -95,25 +95,20 @@ def header_among(
     The wanted names settle it. Failing them, it is the first full row of the steadiest reading.
     """
     sought = {folded(name) for name in wanted or ()}
-
-    def merit(reading: str, place: int) -> tuple[int, ...]:
-        rows = readings[reading]
-        row, filled = rows[place], _filled(rows[place])
-        width, steady = Counter(len(other) for other in rows if other).most_common(1)[0]
-        usual = width > 1 and len(row) == width and steady * 2 > sum(map(bool, rows))
-        full = usual and len(filled) * 2 > max(len(_filled(other)) for other in rows)
-        found = len(sought & set(map(folded, filled)))
-        return found, full, usual, -place, steady, len(row)
-
-    candidates = [
-        (reading, place)
-        for reading, rows in readings.items()
-        for place, row in enumerate(rows[:HEADER_LINES])
-        if _filled(row)
-    ]
-    if not candidates:
+    merits = {}
+    for reading, rows in readings.items():
+        widths = Counter(len(row) for row in rows if row)
+        width, steady = max(widths.items(), key=lambda item: item[1], default=(0, 0))
+        fullest = max(map(len, map(_filled, rows)), default=0)
+        for place, row in enumerate(rows[:HEADER_LINES]):
+            if filled := _filled(row):
+                usual = len(row) == width > 1 and steady * 2 > widths.total()
+                full = usual and len(filled) * 2 > fullest
+                found = len(sought & set(map(folded, filled)))
+                merits[reading, place] = found, full, usual, -place, steady, len(row)
+    if not merits:
         raise FeaturekitError("it is empty, without even a header.")
-    return max(candidates, key=lambda candidate: merit(*candidate))
+    return max(merits, key=merits.__getitem__)
 
 
 def _literal(name: str) -> str:

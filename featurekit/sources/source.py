@@ -12,9 +12,7 @@ import polars as pl
 
 from featurekit.errors import FeaturekitError, Site, choices, quoted, shown_path
 from featurekit.files import matching
-from featurekit.sources.spill import (
-    collected,
-)
+from featurekit.sources.spill import collected
 
 FORMATS = ("csv", "lines", "parquet", "feather", "jsonl", "xlsx")
 
