@@ -12,16 +12,16 @@ from numpy.typing import NDArray
 from scipy import sparse
 from sparse_dot_topn import sp_matmul_topn
 
-from featurekit.neighbors.scoring import Csr, dot_products
-from featurekit.threads import on_threads
+from featurekit.neighbors.scoring import dot_products
+from featurekit.threads import on_threads, thread_count
 from featurekit.values import Matrix
 
 Found = tuple[NDArray[np.int32], NDArray[np.float32]]
 """Each query's nearest rows and their similarities, best first. The rest is -1 and 0."""
 
 _FREE_VISITS = 500_000_000
-"""About a second's work. Shared among few rows, it is enough for an exact search."""
-_CHUNK = 2048
+"""A few seconds' work. Shared among few rows, it is enough for an exact search."""
+_CHUNK, _PART = 16_384, 1024
 
 
 def unit_rows(matrix: Matrix) -> Matrix:
@@ -48,21 +48,16 @@ class Index:
 
     def search(self, queries: Matrix, count: int, own: NDArray[np.int64]) -> Found:
         """The `count` nearest rows of each query, other than its `own` row."""
-
-        def chunk(start: int) -> Found:
-            part = slice(start, start + _CHUNK)
-            return self._search(unit_rows(queries[part]), count, own[part])
-
-        rows, similarities = zip(*on_threads(chunk, range(0, len(own) or 1, _CHUNK)), strict=True)
+        parts = [slice(start, start + _CHUNK) for start in range(0, len(own) or 1, _CHUNK)]
+        found = (self._search(unit_rows(queries[part]), count, own[part]) for part in parts)
+        rows, similarities = zip(*found, strict=True)
         return np.concatenate(rows), np.concatenate(similarities)
 
     def _search(self, queries: Matrix, count: int, own: NDArray[np.int64]) -> Found:
         candidates = self._candidates(queries, 3 * count + 20)
         candidates[candidates == own[:, None]] = -1
         candidates.sort(axis=1)  # Of equally near rows, the earlier comes first.
-        scores = np.zeros(candidates.shape, np.float32)
-        spread = np.zeros(queries.shape[1], np.float32)
-        dot_products(_arrays(queries), _arrays(self._vectors), candidates, spread, scores)
+        scores = self._scores(queries, candidates)
         best = np.argsort(-scores, axis=1, kind="stable")[:, :count]
         rows, scores = np.take_along_axis(candidates, best, 1), np.take_along_axis(scores, best, 1)
         return np.where(scores > 0, rows, -1), scores.clip(0, 1)
@@ -75,10 +70,23 @@ class Index:
         before = spent[:-1] - np.repeat(spent[rare.indptr[:-1]], np.diff(rare.indptr))
         rare.data[before >= self._budget] = 0
         rare.eliminate_zeros()
-        best = sp_matmul_topn(rare, self._postings, count, threshold=0.0)
+        # It holds the GIL, so it gets threads of its own.
+        best = sp_matmul_topn(rare, self._postings, count, threshold=0.0, n_threads=thread_count())
         candidates = np.full((queries.shape[0], count), -1, np.int32)
         candidates[np.arange(count) < np.diff(best.indptr)[:, None]] = best.indices[: best.nnz]
         return candidates
+
+    def _scores(self, queries: Matrix, candidates: NDArray[np.int32]) -> NDArray[np.float32]:
+        scores = np.zeros(candidates.shape, np.float32)
+
+        def score(start: int) -> None:
+            part, spread = slice(start, start + _PART), np.zeros(queries.shape[1], np.float32)
+            own = queries.indptr[start:], queries.indices, queries.data
+            others = self._vectors.indptr, self._vectors.indices, self._vectors.data
+            dot_products(own, others, candidates[part], spread, scores[part])
+
+        on_threads(score, range(0, len(scores), _PART))
+        return scores
 
 
 def _capped(postings: Any, longest: int) -> Any:
@@ -88,7 +96,3 @@ def _capped(postings: Any, longest: int) -> Any:
         weights[np.argsort(-np.abs(weights), kind="stable")[longest:]] = 0
     postings.eliminate_zeros()
     return postings
-
-
-def _arrays(matrix: Matrix) -> Csr:
-    return matrix.indptr, matrix.indices, matrix.data
