@@ -1,6 +1,7 @@
 """Ways to write a helper. In each, `f(n)` is n + $, and only that number is edited."""
 
 import importlib.util
+import shutil
 import textwrap
 
 import pytest
@@ -265,22 +266,17 @@ def source(name, step):
 
 
 @pytest.mark.parametrize("name", HELPERS)
-def test_an_edit_rebuilds_what_reaches_it_and_a_comment_does_not(project, name):
+def test_an_edit_rebuilds_what_reaches_it(project, name):
     project.recipe(FEATURES, source(name, 2))
     assert project.rebuilt() == {"f", "other"}
     assert project.values("f") == [12, 22]
-
-    project.recipe(
-        FEATURES, f"# moved\n\n{source(name, 2)}UNUSED = 1", file="moved/recipe.py", data='".."'
-    )
-    assert project.rebuilt("moved/recipe.py") == set()
 
     project.recipe(FEATURES, source(name, 3))
     assert project.rebuilt() == {"f"}
     assert project.values("f") == [13, 23]
 
 
-def test_keys_are_the_same_in_another_process(project):
+def test_all_stay_cached_with_comments_in_another_folder_and_another_process(project):
     names = [name for name in HELPERS if name not in OPTIONAL or importlib.util.find_spec(name)]
     for name in names:
         project.write(f"with_{name}.py", source(name, 2))
@@ -289,13 +285,33 @@ def test_keys_are_the_same_in_another_process(project):
     project.rebuilt()
     assert {tuple(project.values(name)) for name in names} == {(12, 22)}
 
+    shutil.move(project.root / "recipe.py", project.write("moved/recipe.py", ""))
+    for name in names:
+        project.write(f"moved/with_{name}.py", f"# moved\n\n{source(name, 2)}UNUSED = 1")
+    command = ("-m", "featurekit", "build", "moved/recipe.py", "--data", ".", "--json")
     elsewhere = {"PYTHONHASHSEED": "7", "LC_ALL": "C", "PYTHONUTF8": "0", "POLARS_MAX_THREADS": "1"}
-    again = project.python("-m", "featurekit", "build", "recipe.py", "--json", **elsewhere).json
+    again = project.python(*command, **elsewhere).json
     assert [name for name, done in again["features"].items() if done["status"] != "cached"] == []
     assert again["build"] == project.features.id
 
 
-@pytest.mark.parametrize("name", HELPERS)
+# Each of these leaves something behind as it runs, or is a class with no file.
+@pytest.mark.parametrize(
+    "name",
+    [
+        "closure",
+        "flag",
+        "dataclass",
+        "method_of_a_base_class",
+        "lru_cache",
+        "singledispatch",
+        "singledispatchmethod",
+        "numpy_vectorize",
+        "pandas_frame",
+        "fitted_estimators",
+        "numba",
+    ],
+)
 def test_a_helper_redefined_in_a_notebook(notebook, name):
     notebook.run(source(name, 2))
     assert notebook.rebuilt(FEATURES) == {"f", "other"}

@@ -170,11 +170,13 @@ def test_a_declared_file_edited_or_added_during_a_build_is_not_stored(project, n
     before = f"""
         import os
         LISTS = fk.file("lists")
-        def f(n):
-            if os.path.exists("edit"): (LISTS.path / "{name}").write_text("5")
-            return n + sum(int(path.read_text()) for path in LISTS.contents())
+        class Add(fk.Step):
+            n: fk.Input
+            def transform(self, rows, state):
+                if os.path.exists("edit"): (LISTS.path / "{name}").write_text("5")
+                return rows["n"] + sum(int(path.read_text()) for path in LISTS.contents())
     """
-    project.recipe('{"f": pl.col("n").map_elements(f, return_dtype=pl.Int64)}', before)
+    project.recipe('{"f": Add("n")}', before)
     project.write("edit", "")
     with pytest.raises(fk.FeaturekitError, match=f"{name} changed while the build"):
         project.build()
