@@ -61,6 +61,7 @@ class Ngrams:
         scores = (
             np.sqrt(2 * kl_div(seen, expected).sum((0, 1)).clip(0)) * np.sign(seen - expected)[0, 0]
         )
+        scores[inside.with_term < 2] = 0
         terms: list[Term] = []
         for place in np.argsort(-scores, kind="stable")[:_CANDIDATES]:
             if scores[place] <= least_score or len(terms) == _SHOWN:
@@ -68,7 +69,7 @@ class Ngrams:
             term = Term(
                 self.names[place], *(t.with_term[place] / t.rows for t in (inside, outside))
             )
-            if inside.with_term[place] > 1 and not any(_is_echo(term, other) for other in terms):
+            if not any(_is_echo(term, other) for other in terms):
                 terms.append(term)
         return terms
 
