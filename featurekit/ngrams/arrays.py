@@ -5,6 +5,7 @@ from itertools import chain, pairwise
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
 Ints: TypeAlias = NDArray[np.int32]
@@ -23,20 +24,41 @@ class Strings(NamedTuple):
     ends: Longs
 
     @classmethod
-    def of(cls, strings: Sequence[str], joined: str | None = None) -> "Strings":
-        joined = "".join(strings) if joined is None else joined
-        return cls.cut(joined, np.fromiter(map(len, strings), np.int64, len(strings)))
-
-    @classmethod
-    def cut(cls, joined: str, lengths: NDArray[Any]) -> "Strings":
+    def of(cls, strings: Sequence[str] | pl.Series) -> "Strings":
+        """A null is an empty string."""
+        if isinstance(strings, pl.Series):
+            joined, lengths = (
+                strings.str.join("").item(),
+                strings.str.len_chars().fill_null(0).to_numpy(),
+            )
+        else:
+            joined, lengths = (
+                "".join(strings),
+                np.fromiter(map(len, strings), np.int64, len(strings)),
+            )
         # A fixed-width string array is UTF-32 already, and takes lone surrogates as they are.
-        codes = np.array([joined]).view(np.int32)[: len(joined)]
-        offsets = offsets_of(lengths)
+        codes, offsets = np.array([joined]).view(np.int32)[: len(joined)], offsets_of(lengths)
         return cls(codes, offsets[:-1], offsets[1:])
 
+    @property
+    def lengths(self) -> Longs:
+        return self.ends - self.starts
+
     def to_list(self) -> list[str]:
-        text = self.codes.astype("<i4", copy=False).tobytes().decode("utf-32-le", "surrogatepass")
+        text = self._joined()
         return [text[a:b] for a, b in zip(self.starts.tolist(), self.ends.tolist(), strict=True)]
+
+    def to_column(self) -> pl.Series:
+        """For strings that lie end to end."""
+        import pyarrow as pa
+
+        utf8 = np.frombuffer(self._joined().encode() + b" ", np.uint8)
+        offsets = np.flatnonzero(utf8 & 0xC0 != 0x80)[np.append(0, self.ends)]
+        buffers = [None, pa.py_buffer(offsets), pa.py_buffer(utf8)]
+        return pl.Series(pa.Array.from_buffers(pa.large_string(), len(self.ends), buffers))
+
+    def _joined(self) -> str:
+        return self.codes.astype("<i4", copy=False).tobytes().decode("utf-32-le", "surrogatepass")
 
 
 class Tokens(NamedTuple):

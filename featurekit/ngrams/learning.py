@@ -63,7 +63,10 @@ def learn(partitions: Partitions, reading: Reading, limits: Limits) -> Learned:
 
 def count_terms(partitions: Partitions, reading: Reading, terms: Sequence[str]) -> Learned:
     """The counts of a vocabulary that is given."""
-    vocabulary, sums = Vocabulary.of_terms(reading, terms), np.zeros((2, len(terms)), np.int64)
+    vocabulary, sums = (
+        Vocabulary.of_terms(reading, Strings.of(terms)),
+        np.zeros((2, len(terms)), np.int64),
+    )
     for own in partitions.start(partial(_totals, vocabulary)):
         sums += own
     return Learned(vocabulary, *sums)

@@ -110,21 +110,22 @@ class Reading:
         tokens = lists.explode(empty_as_null=False)
         rows = offsets_of(lists.list.len().to_numpy())
         if not (self.lowercase or self.strip_accents or self.preprocessor):
-            return Tokens(_strings(tokens), rows)
+            return Tokens(Strings.of(tokens), rows)
         distinct = tokens.unique()
         prepared = pl.Series(self._prepared(distinct.to_list()), dtype=pl.String)
-        return Tokens(_strings(tokens.replace(distinct, prepared)), rows)
+        return Tokens(Strings.of(tokens.replace(distinct, prepared)), rows)
 
     def _texts(self, documents: Documents) -> tuple[Strings, bool]:
         """The texts, and whether the kernels are still to lower their case."""
-        texts = _listed(documents)
         if self.preprocessor or self.strip_accents:
-            return Strings.of(self._prepared(texts)), False
-        joined = "".join(texts)
-        if self.lowercase and any(letter in joined for letter in NOT_LOWERED_ALONE):
+            return Strings.of(self._prepared(_listed(documents))), False
+        texts = Strings.of(documents)
+        if self.lowercase and any(ord(letter) in texts.codes for letter in NOT_LOWERED_ALONE):
             sigma, dotted = NOT_LOWERED_ALONE
-            return Strings.of([t.lower() if sigma in t or dotted in t else t for t in texts]), True
-        return Strings.of(texts, joined), self.lowercase
+            texts = Strings.of(
+                [t.lower() if sigma in t or dotted in t else t for t in _listed(documents)]
+            )
+        return texts, self.lowercase
 
     def _prepared(self, texts: list[Any]) -> list[Any]:
         if self.preprocessor:
@@ -176,10 +177,6 @@ def _listed(documents: Documents) -> list[Any]:
     if isinstance(documents, list):
         return documents
     return (documents.fill_null("") if documents.dtype == pl.String else documents).to_list()
-
-
-def _strings(column: pl.Series) -> Strings:
-    return Strings.cut(column.str.join("").item(), column.str.len_chars().to_numpy())
 
 
 def _sizes(documents: Documents) -> Any:

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from featurekit.kernels import kernel
-from featurekit.ngrams.arrays import SPACE, Ints, Stream, Strings, Tokens, offsets_of
+from featurekit.ngrams.arrays import SPACE, Ints, Longs, Stream, Strings, Tokens, offsets_of
 from featurekit.ngrams.matrix import PIECE, Found
 from featurekit.ngrams.pairs import Pairs
 from featurekit.ngrams.ranking import Ngrams
@@ -34,19 +34,18 @@ class Vocabulary:
         return cls(reading, words, pairs, columns, int(np.count_nonzero(kept.eligible)))
 
     @classmethod
-    def of_terms(cls, reading: Reading, terms: Sequence[str]) -> "Vocabulary":
+    def of_terms(cls, reading: Reading, terms: Strings) -> "Vocabulary":
         """Term i is column i. One that the reading cannot give stays empty."""
-        words, (shortest, longest) = reading.new_words(), reading.lengths
-        if words is None:
-            symbols, starts, ends = Strings.of(terms)
-        else:
-            strings, rows = _split_at_spaces(terms) if longest > 1 else _unsplit(terms)
+        words, (shortest, longest), size = reading.new_words(), reading.lengths, len(terms.starts)
+        symbols, starts, ends = terms
+        if words:
+            strings, rows = _split_at_spaces(terms) if longest > 1 else (terms, np.arange(size + 1))
             symbols, starts, ends = words.add(strings), rows[:-1], rows[1:]
         long_enough = ends - starts >= shortest
         if reading.analyzer == "char_wb" and shortest > 3:
-            long_enough |= np.array([len(t) > 2 and t[0] == t[-1] == " " for t in terms])
+            long_enough |= np.array([len(t) > 2 and t[0] == t[-1] == " " for t in terms.to_list()])
         possible = np.flatnonzero(long_enough & (ends - starts <= longest))
-        pairs, numbers = Pairs(len(terms)), np.zeros(len(terms), np.int32)
+        pairs, numbers = Pairs(size), np.zeros(size, np.int32)
         unfinished, at = possible, starts[possible]
         while len(unfinished):
             numbers[unfinished] = pairs.add(numbers[unfinished], symbols[at])
@@ -54,23 +53,24 @@ class Vocabulary:
             unfinished, at = unfinished[goes_on], at[goes_on] + 1
         columns = np.full(pairs.count, -1, np.int32)
         columns[numbers[possible]] = possible
-        vocabulary = cls(reading, words, pairs, columns, len(terms))
-        vocabulary.terms = list(terms)
+        vocabulary = cls(reading, words, pairs, columns, size)
+        vocabulary.terms = terms
         return vocabulary
 
     @cached_property
-    def terms(self) -> list[str]:
+    def terms(self) -> Strings:
         """The n-gram of each column."""
-        spell, joint = (
-            (self._words.strings.to_list().__getitem__, " ") if self._words else (chr, "")
-        )
-        pairs = zip(
-            self._pairs.prefixes[1:].tolist(), self._pairs.symbols[1:].tolist(), strict=True
-        )
-        spelled = [""]
-        for prefix, symbol in pairs:
-            spelled.append(f"{spelled[prefix]}{joint}{spell(symbol)}" if prefix else spell(symbol))
-        return [spelled[number] for number in np.flatnonzero(self._columns >= 0).tolist()]
+        prefixes, symbols = self._pairs.prefixes, self._pairs.symbols.clip(0)
+        lasts = Strings(symbols, np.arange(len(symbols)), np.arange(1, len(symbols) + 1))
+        if self._words:
+            codes, starts, ends = self._words.strings
+            lasts = Strings(codes, starts[symbols], ends[symbols])
+        lengths, numbers = lasts.lengths, np.flatnonzero(self._columns >= 0)
+        _add_prefixes(prefixes, bool(self._words), lengths)
+        offsets = offsets_of(lengths[numbers])
+        spelled = np.full(offsets[-1], SPACE, np.int32)
+        _spell(numbers, prefixes, lengths, lasts.codes, lasts.starts, lasts.ends, offsets, spelled)
+        return Strings(spelled, offsets[:-1], offsets[1:])
 
     def find(self, documents: Documents) -> Found:
         def find_in_part(part: Documents) -> Stream:
@@ -96,16 +96,41 @@ class Vocabulary:
         return Vocabulary.of_terms(self.reading.spelling_out(), self.terms)
 
 
-def _unsplit(terms: Sequence[str]) -> Tokens:
-    return Tokens(Strings.of(terms), np.arange(len(terms) + 1))
-
-
-def _split_at_spaces(terms: Sequence[str]) -> Tokens:
-    codes = Strings.of([" ".join([*terms, ""])]).codes
+def _split_at_spaces(terms: Strings) -> Tokens:
+    """For terms that lie end to end."""
+    codes = np.insert(terms.codes, terms.ends, SPACE)
     ends = np.flatnonzero(codes == SPACE)
-    term_starts = offsets_of(np.fromiter(map(len, terms), np.int64, len(terms)) + 1)
-    starts = np.append(0, ends + 1)[:-1]
-    return Tokens(Strings(codes, starts, ends), np.searchsorted(ends, term_starts))
+    words = Strings(codes, np.append(0, ends + 1)[:-1], ends)
+    return Tokens(words, np.searchsorted(ends, offsets_of(terms.lengths + 1)))
+
+
+@kernel
+def _add_prefixes(prefixes: Ints, spaced: bool, lengths: Longs) -> None:
+    """From the length of each n-gram's last symbol to that of all of it."""
+    for number in range(1, len(prefixes)):
+        if prefixes[number]:
+            lengths[number] += lengths[prefixes[number]] + spaced
+
+
+@kernel
+def _spell(
+    numbers: Longs,
+    prefixes: Ints,
+    lengths: Longs,
+    codes: Ints,
+    starts: Longs,
+    ends: Longs,
+    offsets: Longs,
+    spelled: Ints,
+) -> None:
+    """Write each n-gram at its offset, from its last symbol back, leaving the gaps alone."""
+    for column in range(len(numbers)):
+        number = numbers[column]
+        while number:
+            shift = offsets[column] + lengths[number] - ends[number]
+            for k in range(starts[number], ends[number]):
+                spelled[k + shift] = codes[k]
+            number = prefixes[number]
 
 
 @kernel

@@ -5,6 +5,7 @@ from functools import wraps
 from itertools import count
 from typing import Any
 
+from featurekit.ngrams.arrays import Strings
 from featurekit.ngrams.reading import Reading
 from featurekit.ngrams.vocabulary import Vocabulary
 
@@ -45,7 +46,7 @@ class Terms:
     def columns(self) -> dict[Any, int]:
         if self._columns is None:
             assert self._index
-            self._columns = _Watched(zip(self._index.terms, count()))
+            self._columns = _Watched(zip(self._index.terms.to_list(), count()))
         return self._columns
 
     def index(self, reading: Reading) -> Vocabulary:
@@ -59,6 +60,6 @@ class Terms:
                 isinstance(t, str) and columns[t] == i for i, t in enumerate(terms)
             ):
                 raise NotForTheEngine("the vocabulary is not a numbering of strings")
-            self._index = index = Vocabulary.of_terms(reading, terms)
+            self._index = index = Vocabulary.of_terms(reading, Strings.of(terms))
             vars(columns).clear()
         return index

@@ -158,13 +158,14 @@ class VocabularyStep(NgramStep):
                 "fitted on. Check the column, lower min_df, raise max_df, or use fewer stop words. "
                 'The default words have two letters or more; analyzer="char" takes any text.'
             )
-        terms = pl.Series(learned.vocabulary.terms, dtype=pl.String)
+        terms = learned.vocabulary.terms.to_column()
         return pl.DataFrame({"term": terms, "count": learned.counts, "rows": learned.row_counts})
 
     def prepare(self, state: State) -> tuple[Vocabulary, Weights]:
+        from featurekit.ngrams.arrays import Strings
         from featurekit.ngrams.vocabulary import Vocabulary
 
-        terms = state["vocabulary"]["term"].to_list()
+        terms = Strings.of(state["vocabulary"]["term"])
         return Vocabulary.of_terms(self.reading(), terms), self.weights(state)
 
     def transform(self, rows: Rows, prepared: tuple[Vocabulary, Weights]) -> Matrix:
