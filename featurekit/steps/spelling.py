@@ -6,7 +6,7 @@ from typing import Any, Literal
 import polars as pl
 
 from featurekit.embeddings.speller import LETTERS, Speller
-from featurekit.embeddings.tokens import as_tokens, counted, flattened, regrouped
+from featurekit.embeddings.tokens import as_tokens, counted, flattened, ranked, regrouped
 from featurekit.errors import FeaturekitError, pointing_at
 from featurekit.steps.rows import Rows
 from featurekit.steps.step import Input, State, Step
@@ -56,7 +56,8 @@ class Spelling(Step):
 
     def fit(self, rows: Rows) -> State:
         word, count = pl.col("word"), pl.col("count")
-        corpus = counted(_cut(rows["text"], _WORD)).group_by(_folded(word)).agg(count.sum())
+        corpus = ranked(rows.map(lambda part: counted(_cut(part["text"], _WORD))))
+        corpus = corpus.group_by(_folded(word)).agg(count.sum())
         corpus = corpus.sort("count", "word", descending=[True, False])
         if self.dictionary is None:
             dictionary = corpus.filter(count >= self.min_count)["word"]
@@ -70,11 +71,14 @@ class Spelling(Step):
         usable = dictionary.str.contains(LETTERS) & (dictionary.str.len_chars() >= self.min_length)
         state: State = {
             "dictionary": dictionary.filter(usable).head(self.max_words),
-            "known": pl.concat(right).unique().sort(),
+            "known": pl.concat(right),
             "corrections": pl.DataFrame(schema={"word": pl.String, "correction": pl.String}),
         }
-        corrections = self.prepare(state).of(corpus["word"])
-        return state | {"corrections": corpus.with_columns(correction=corrections).drop_nulls()}
+        corpus = corpus.with_columns(correction=self.prepare(state).of(corpus["word"]))
+        # A word that has no correction now never will, so `transform` need not look again.
+        left_alone = corpus.filter(pl.col("correction").is_null())["word"]
+        known = pl.concat([state["known"], left_alone]).unique().sort()
+        return state | {"known": known, "corrections": corpus.drop_nulls()}
 
     def prepare(self, state: State) -> "_Corrections":
         return _Corrections(state, self.max_edits)
