@@ -11,7 +11,7 @@ from featurekit.store.records import Stored
 from featurekit.values import Named
 
 MOST_ROWS = 65_536
-_MOST_STORED_TEXT = 8 << 20
+MOST_STORED_TEXT = 8 << 20
 
 Span: TypeAlias = tuple[int, int]
 OpenInputs: TypeAlias = Mapping[str, Sequence[tuple[str, Handle]]]
@@ -19,10 +19,10 @@ OpenInputs: TypeAlias = Mapping[str, Sequence[tuple[str, Handle]]]
 
 def rows_in_block(count: int, stored_bytes: int) -> int:
     """Fewer for long texts. A power of two, so that appending rows seldom changes it."""
-    fitting = max(1, count * _MOST_STORED_TEXT // max(1, stored_bytes))
+    fitting = max(1, count * MOST_STORED_TEXT // max(1, stored_bytes))
     return (
         MOST_ROWS
-        if stored_bytes <= _MOST_STORED_TEXT
+        if stored_bytes <= MOST_STORED_TEXT
         else min(MOST_ROWS, 1 << fitting.bit_length() - 1)
     )
 

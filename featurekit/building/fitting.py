@@ -22,7 +22,7 @@ from featurekit.store.handle import Handle
 from featurekit.values import Named, stacked
 
 _SMALLEST_PARTITION = 4096
-_SURELY_FITS = 64 << 20
+SURELY_FITS = 64 << 20
 _GROWTH_OF_PARQUET = 4
 """At the least, for a column and one copy of it to work on, against its compressed file."""
 
@@ -95,7 +95,7 @@ class FitInputs(Mapping[str, Named]):
         needed = text * _GROWTH_OF_PARQUET + (
             0 if stays_mapped else sum(s.size for s in stored) - text
         )
-        if needed > _SURELY_FITS and needed > (free := free_memory()):
+        if needed > SURELY_FITS and needed > (free := free_memory()):
             raise FeaturekitError(
                 f"its `fit` must see all {self.count:,} rows at once, which takes at least "
                 f"{describe.size(needed)} of memory, and {describe.size(free)} are free. Fit it "

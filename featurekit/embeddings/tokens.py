@@ -1,6 +1,7 @@
 """A column of token lists: counted, measured, or laid end to end."""
 
 import math
+from collections.abc import Iterable
 
 import numpy as np
 import polars as pl
@@ -24,10 +25,24 @@ def as_tokens(column: pl.Series) -> pl.Series:
 
 
 def counted(tokens: pl.Series) -> pl.DataFrame:
-    """Each distinct `word` with its `count`: the most frequent first, then by the alphabet."""
+    """Each distinct `word` with its `count`, in no order."""
     words = tokens.to_frame("word").lazy().explode("word").drop_nulls()
-    counts = words.group_by("word").agg(count=pl.len().cast(pl.Int64))
-    return counts.sort("count", "word", descending=[True, False]).collect()
+    return words.group_by("word").agg(count=pl.len().cast(pl.Int64)).collect()
+
+
+def ranked(counts: Iterable[pl.DataFrame]) -> pl.DataFrame:
+    """The sum of the partitions' counts: the most frequent word first, then by the alphabet."""
+    held: list[pl.DataFrame] = []
+    for table in counts:
+        held.append(table)
+        # Summing only when the rest outweigh the sum so far keeps the time linear.
+        if sum(map(len, held)) > 3 * len(held[0]):
+            held = [_summed(held)]
+    return _summed(held).sort("count", "word", descending=[True, False])
+
+
+def _summed(counts: list[pl.DataFrame]) -> pl.DataFrame:
+    return counts[0] if len(counts) == 1 else pl.concat(counts).group_by("word").sum()
 
 
 def flattened(lists: pl.Series) -> tuple[pl.Series, NDArray[np.int64]]:

@@ -10,7 +10,7 @@ import polars as pl
 from featurekit.embeddings.blending import Part, Unknown, blend
 from featurekit.embeddings.coverage import coverage, misses
 from featurekit.embeddings.matching import CAREFUL, RULES, Meaning, Rule, matched, named
-from featurekit.embeddings.tokens import as_tokens, counted
+from featurekit.embeddings.tokens import as_tokens, counted, ranked
 from featurekit.embeddings.vocabulary import FIRST_WORD, UNSEEN, spare_words, with_reserved_rows
 from featurekit.errors import FeaturekitError, pointing_at
 from featurekit.steps.rows import Rows
@@ -78,7 +78,7 @@ class Embedding(Step):
         return {**super().parameters(), "vectors": self._labels(), "weights": weights}
 
     def fit(self, rows: Rows) -> State:
-        corpus = counted(as_tokens(rows["tokens"]))
+        corpus = ranked(rows.map(lambda part: counted(as_tokens(part["tokens"]))))
         sets = rows.states("vectors") if self.fitted_inputs() else []
         if not all({"words", "vectors"} <= state.keys() for state in sets):
             raise FeaturekitError("vectors= takes no step but fk.Vectors and fk.TrainedVectors.")

@@ -5,7 +5,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from featurekit.embeddings.tokens import as_tokens, counted, flattened
+from featurekit.embeddings.tokens import as_tokens, counted, flattened, ranked
 from featurekit.embeddings.vocabulary import Vocabulary
 from featurekit.errors import FeaturekitError, pointing_at
 from featurekit.steps.rows import Rows
@@ -34,7 +34,8 @@ class Pooled(Step):
             raise FeaturekitError("there is nothing to pool: give the embedding some vectors=.")
         weights = vocabulary.table["found"].to_numpy().astype(np.float64)
         if self.how == "idf":
-            words, in_rows = counted(as_tokens(rows["tokens"]).list.unique())
+            counts = rows.map(lambda part: counted(as_tokens(part["tokens"]).list.unique()))
+            words, in_rows = ranked(counts)
             frequency = np.bincount(vocabulary.ids(words), in_rows.to_numpy(), len(weights))
             weights *= np.log((1 + len(rows)) / (1 + frequency)) + 1
         return {"weights": weights.astype(np.float32)}

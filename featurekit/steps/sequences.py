@@ -37,7 +37,8 @@ class Sequences(Step):
     def fit(self, rows: Rows) -> State:
         if self.percentile == 100:
             return {"length": self.max_length}
-        length = length_at(as_tokens(rows["tokens"]).list.len().to_numpy(), self.percentile)
+        lengths = pl.concat(rows.map(lambda part: as_tokens(part["tokens"]).list.len()))
+        length = length_at(lengths.to_numpy(), self.percentile)
         return {"length": min(length, self.max_length or length)}
 
     def transform(self, rows: Rows, state: State) -> pl.DataFrame:

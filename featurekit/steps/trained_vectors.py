@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from featurekit.embeddings.tokens import as_tokens, counted
+from featurekit.embeddings.tokens import as_tokens, counted, ranked
 from featurekit.errors import FeaturekitError
 from featurekit.steps.rows import Rows
 from featurekit.steps.step import Input, State, Step
@@ -38,10 +38,10 @@ class TrainedVectors(Step):
             from gensim.models import FastText
         except ImportError:
             raise FeaturekitError(
-                'fk.TrainedVectors needs gensim. Get it with pip install "featurekit[fasttext]".'
+                'fk.TrainedVectors needs gensim. Get it with pip install ".[fasttext]".'
             ) from None
         tokens = as_tokens(rows["tokens"])
-        corpus = counted(tokens)
+        corpus = ranked([counted(tokens)])
         if corpus.filter(pl.col("count") >= self.min_count).is_empty():
             raise FeaturekitError(
                 f"no word occurs {self.min_count} times, so there is nothing to train on. "

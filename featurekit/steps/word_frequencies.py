@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from featurekit.embeddings.tokens import as_tokens, counted, flattened, regrouped
+from featurekit.embeddings.tokens import as_tokens, counted, flattened, ranked, regrouped
 from featurekit.steps.rows import Rows
 from featurekit.steps.step import Input, State, Step
 
@@ -21,7 +21,7 @@ class WordFrequencies(Step):
     rare: int = 3
 
     def fit(self, rows: Rows) -> State:
-        return {"counts": counted(_words(rows).list.unique())}
+        return {"counts": ranked(rows.map(lambda part: counted(_words(part).list.unique())))}
 
     def transform(self, rows: Rows, state: State) -> pl.DataFrame:
         words, offsets = flattened(_words(rows))

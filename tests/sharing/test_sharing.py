@@ -161,3 +161,19 @@ def test_a_server_that_stops_midway(project, built, bucket, s3_server, monkeypat
     resumed = fk.push("recipe", bucket).files
     assert resumed < fk.pull("recipe", bucket, "other").files
     assert_same(fk.load("recipe", "other"), built)
+
+
+def test_a_build_fetches_what_a_teammate_has_computed(project, built, url):
+    fk.push("recipe", url)
+    project.edit("recipe.py", "* 2", "* 3")
+    ran = project.command("build", "recipe.py", "--remote", url, "--cache", "other", "--json")
+    words, double = ran.json["features"].values()
+    assert (words["status"], words["reasons"]) == ("cached", ["fetched from the shared cache"])
+    assert (double["status"], ran.json["build"]) == ("built", project.build().id)
+
+
+def test_a_build_computes_what_is_damaged_in_the_shared_cache(project, built, url):
+    fk.push("recipe", url)
+    files, _, names = files_at(url)
+    files.pipe({name: b"rubbish" for name in names if name.endswith(".npz")})
+    assert_same(project.build(cache="other", remote=url), built)
