@@ -19,6 +19,8 @@ def explained(site: Site, who: str | None = None) -> Iterator[None]:
         except FeaturekitError:
             raise
         except (Exception, SystemExit, pl.exceptions.PanicException) as error:
+            if "KeyboardInterrupt" in str(error):  # polars wraps a Ctrl-C in errors of its own.
+                raise KeyboardInterrupt from error
             frames = traceback.extract_tb(error.__traceback__)
             sites = [Site(frame.filename, frame.lineno or 0) for frame in frames]
             if isinstance(error, SyntaxError) and error.filename:

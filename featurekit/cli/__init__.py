@@ -38,7 +38,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except OSError as error:
         print(printable(str(error)), file=sys.stderr)
         return 1
-    except KeyboardInterrupt:
+    except BaseException as error:
+        # polars turns a Ctrl-C that comes while it calls Python into a panic that quotes it.
+        if "KeyboardInterrupt" not in repr(error):
+            raise
         print("Interrupted. Finished features are kept.", file=sys.stderr)
         return 130
     return int(reply.failed)
