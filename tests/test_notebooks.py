@@ -66,7 +66,7 @@ def test_tables_go_into_pandas(features):
 @pytest.mark.parametrize(
     ("module", "model", "options"),
     [
-        ("sklearn.linear_model", "LogisticRegression", {"solver": "liblinear"}),
+        ("sklearn.svm", "LinearSVC", {"max_iter": 100_000}),
         ("sklearn.ensemble", "ExtraTreesClassifier", {"n_estimators": 3}),
         ("lightgbm", "LGBMClassifier", {"min_child_samples": 2, "n_jobs": 1, "verbose": -1}),
         ("xgboost", "XGBClassifier", {"n_estimators": 3, "n_jobs": 1}),

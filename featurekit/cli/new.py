@@ -67,6 +67,7 @@ def _drafted(recipe: Path, options: Namespace) -> Draft:
         )
     except FeaturekitError as error:
         error.site = None  # There is no recipe yet to point at.
+        error.message = error.message.removesuffix(" --data names another folder.")
         if "fk.read" in error.message:
             error.message += "\n`featurekit new --help` lists these options of fk.read."
         raise

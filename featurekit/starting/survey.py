@@ -10,7 +10,7 @@ from featurekit.errors import FeaturekitError, choices, quoted
 from featurekit.sources.prose import is_prose, sample_of
 
 # Each is matched against a name's words, in lower case and joined by single spaces.
-_ID = r"(.* )?(id|qid|uid|uuid|guid|idx)|key|index|row|no|unnamed 0|идентификатор|номер"
+_ID = r"(.* )?(id|qid|uid|uuid|guid|idx)\d?|key|index|row|no|unnamed 0|идентификатор|номер"
 _INDEX = r"index|unnamed \d+"
 _TEXT = (
     r"(.* )?(text|title|body|comment|review|question|sentence|description|message|content|tweet"
@@ -64,9 +64,21 @@ def survey(
         for column in rest
         if column.name not in (*texts, *numbers) and _is_category(column)
     ]
+    _require_header(train, texts)
     used = {id, *target, *texts, *numbers, *categories}
     unused = [name for name in train.columns if name not in used]
     return Roles(id, list(target), list(texts), numbers, categories, unused)
+
+
+def _require_header(train: pl.DataFrame, texts: Sequence[str]) -> None:
+    """A label and a sentence where names should stand are a row, which would be lost."""
+    plain = [column for column in train if column.dtype == pl.String or _is_number(column)]
+    has_label = any((column.cast(pl.String) == column.name).any() for column in plain)
+    if has_label and is_prose(pl.Series(list(texts), dtype=pl.String)):
+        raise FeaturekitError(
+            "the first line looks like a row, not a header. Name the columns, as in "
+            "--columns text,label."
+        )
 
 
 def _id(columns: list[pl.Series], test: pl.DataFrame | None) -> str | None:
@@ -111,7 +123,8 @@ def _could_be_target(column: pl.Series) -> bool:
     if _is_called(column.name, f"{_ID}|{_TEXT}"):
         return False
     few = column.dtype == pl.String and column.n_unique() <= _MOST_CLASSES
-    return _is_number(column) or (few and _is_category(column) and not is_prose(column))
+    is_terse = _is_called(column.name, _TARGET) or not is_prose(column)
+    return _is_number(column) or (few and is_terse and _is_category(column))
 
 
 def _is_text(column: pl.Series) -> bool:

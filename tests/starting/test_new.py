@@ -52,6 +52,7 @@ def test_a_mixed_table_gives_a_recipe_that_builds_at_once(project):
         ({"n": list(ROWS), "a": PROSE, "rude": FLAGS, "odd": FLAGS}, None, "n", ["rude", "odd"]),
         ({"a": PROSE, "p": [0.5] * 12, "q": FLAGS, "r": FLAGS}, ["a", "r"], None, ["p", "q"]),
         ({"a": PROSE, "answer": PROSE, "tone": FLAGS}, ["a"], None, ["tone"]),
+        ({"a": PROSE, "topic": ["the war of the roses"] * 12}, None, None, ["topic"]),
         ({"a": PROSE, "target": FLAGS, "votes": FLAGS}, ["a"], None, ["target"]),
         ({"Unnamed: 0": list(ROWS), "qid": list("abcdefghijkl"), "a": PROSE}, None, "qid", []),
         (
@@ -113,7 +114,8 @@ def test_texts_are_looked_up_in_another_file(project):
 
 
 def test_reading_options_reach_the_recipe(project):
-    project.write("sms.tsv", 'ham\t"see you"\nspam\twin it all now\n')
+    project.write("sms.tsv", 'ham\t"see you"\nspam\twin it all now\nham\tfine\n')
+    assert "--columns" in project.command("new", "sms", "--train", "sms.tsv", "--no-quoted").err
     command = ["new", "sms", "--train", "sms.tsv", "--columns", "label,text"]
     assert "quoted=False" in project.command(*command).err
     assert project.command(*command, "--no-quoted").code == 0
