@@ -20,9 +20,7 @@ class Hashing:
     def find(self, documents: Documents) -> Found:
         reading = self._reading
         try:
-            return Found(
-                reading.map(self._columns_in, reading.parts(documents)), self._shorter, (1, 1)
-            )
+            return Found(reading.map(self._columns_in, reading.parts(documents)), self._shorter)
         except SpacedToken:
             return Hashing(reading.spelling_out(), len(self._shorter)).find(documents)
 

@@ -1,7 +1,6 @@
 """Occurrences of columns into a canonical CSR matrix."""
 
 import threading
-from functools import partial
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -27,7 +26,22 @@ class Found(NamedTuple):
 
     streams: list[Stream]
     shorter: Ints
-    lengths: tuple[int, int]
+    chains: Ints | None = None
+    """For each column, how many come with it, itself included. None if each comes alone."""
+
+    def pieces(self) -> list["_Piece"]:
+        pieces = [piece for stream in self.streams for piece in stream.pieces(PIECE)]
+        return [_Piece(piece, self.shorter, self._most_entries(piece)) for piece in pieces]
+
+    def _most_entries(self, piece: Stream) -> int:
+        found = len(piece.values) if self.chains is None else _sum_at(piece.values, self.chains)
+        return min(found, (len(piece.rows) - 1) * len(self.shorter))
+
+
+class _Piece(NamedTuple):
+    stream: Stream
+    shorter: Ints
+    room: int
 
 
 class Counted(NamedTuple):
@@ -42,10 +56,10 @@ class Weights(Protocol):
 
 def matrix(found: Found, weights: Weights, dtype: DTypeLike) -> "sparse.csr_matrix[Any]":
     """It takes no more memory than the result, because each piece is written to its final place."""
-    pieces = [piece for stream in found.streams for piece in stream.pieces(PIECE)]
-    rooms = [_most_entries(piece, found) for piece in pieces]
+    pieces = found.pieces()
+    room = sum(piece.room for piece in pieces)
     # Pages that are never written take no memory.
-    columns, values = np.empty(sum(rooms), np.int32), np.empty(sum(rooms), dtype)
+    columns, values = np.empty(room, np.int32), np.empty(room, dtype)
     ends, wave = [np.zeros(1, np.int64)], thread_count() * 2
 
     def write(job: tuple[Counted, int]) -> None:
@@ -56,7 +70,7 @@ def matrix(found: Found, weights: Weights, dtype: DTypeLike) -> "sparse.csr_matr
 
     for first in range(0, len(pieces), wave):
         jobs = []
-        for counted in on_threads(partial(_counted, found), pieces[first : first + wave]):
+        for counted in on_threads(_counted, pieces[first : first + wave]):
             jobs.append((counted, start := int(ends[-1][-1])))
             ends += [counted.rows[1:] + start] if len(counted.rows) > 1 else []
         on_threads(write, jobs)
@@ -71,26 +85,18 @@ def matrix(found: Found, weights: Weights, dtype: DTypeLike) -> "sparse.csr_matr
 def totals(found: Found) -> Longs:
     """Two rows: how often each column occurs, and in how many rows."""
     sums = np.zeros((2, len(found.shorter)), np.int64)
-    for stream in found.streams:
-        for columns, counts, _ in map(partial(_counted, found), stream.pieces(PIECE)):
-            np.add.at(sums[0], columns, counts.astype(np.int64))
-            np.add.at(sums[1], columns, 1)
+    for columns, counts, _ in map(_counted, found.pieces()):
+        np.add.at(sums[0], columns, counts.astype(np.int64))
+        np.add.at(sums[1], columns, 1)
     return sums
 
 
-def _most_entries(piece: Stream, found: Found) -> int:
-    shortest, longest = found.lengths
-    by_place = len(piece.values) * min(longest - shortest + 1, len(piece.values))
-    return min(by_place, (len(piece.rows) - 1) * len(found.shorter))
-
-
-def _counted(found: Found, piece: Stream) -> Counted:
-    room = _most_entries(piece, found) + 2
-    columns, counts = np.empty(room, np.int32), np.empty(room, np.int32)
-    rows = np.zeros(len(piece.rows), np.int64)
-    _count(
-        piece.values, piece.rows, found.shorter, *_zeros(len(found.shorter)), columns, counts, rows
-    )
+def _counted(piece: _Piece) -> Counted:
+    (found, found_rows), shorter, room = piece
+    # The kernel writes ahead of what it has counted.
+    columns, counts = np.empty(room + 2, np.int32), np.empty(room + 2, np.int32)
+    rows = np.zeros(len(found_rows), np.int64)
+    _count(found, found_rows, shorter, *_zeros(len(shorter)), columns, counts, rows)
     return Counted(columns[: rows[-1]], counts[: rows[-1]], rows)
 
 
@@ -101,6 +107,14 @@ def _zeros(width: int) -> tuple[Ints, Bits, Bits, Bits]:
         _scratch.arrays, _scratch.width = (np.zeros(width, np.int32), *bitmaps), width
     counters, low, middle, high = _scratch.arrays
     return counters, low, middle, high[: (width >> 18) + 1]
+
+
+@kernel
+def _sum_at(columns: Ints, values: Ints) -> int:
+    total = 0
+    for column in columns:
+        total += values[max(column, 0)] * (column >= 0)
+    return total
 
 
 @inlined

@@ -24,7 +24,8 @@ class Vocabulary:
         self.reading, self.size = reading, size
         self._words, self._pairs, self._columns = words, pairs, columns
         self._longest, self._shorter = np.empty_like(columns), np.full(size, -1, np.int32)
-        _link(pairs.prefixes, columns, self._longest, self._shorter)
+        self._chains = np.ones(size, np.int32)
+        _link(pairs.prefixes, columns, self._longest, self._shorter, self._chains)
 
     @classmethod
     def of_ngrams(cls, reading: Reading, words: Words | None, kept: Ngrams) -> "Vocabulary":
@@ -80,12 +81,12 @@ class Vocabulary:
             streams = self.reading.map(find_in_part, self.reading.parts(documents))
         except SpacedToken:
             return self._spelled_out.find(documents)
-        return Found(streams, self._shorter, self.reading.lengths)
+        return Found(streams, self._shorter, self._chains)
 
     def find_in_streams(self, streams: Sequence[Stream]) -> Found:
         """For the rows that it was learned from, which need not be read again."""
         pieces = [piece for stream in streams for piece in stream.pieces(PIECE)]
-        return Found(on_threads(self._columns_in, pieces), self._shorter, self.reading.lengths)
+        return Found(on_threads(self._columns_in, pieces), self._shorter, self._chains)
 
     def _columns_in(self, stream: Stream) -> Stream:
         found = self._pairs.longest(stream.values, self.reading.lengths[1], self._longest)
@@ -134,11 +135,12 @@ def _spell(
 
 
 @kernel
-def _link(prefixes: Ints, columns: Ints, longest: Ints, shorter: Ints) -> None:
+def _link(prefixes: Ints, columns: Ints, longest: Ints, shorter: Ints, chains: Ints) -> None:
     """For each n-gram, the longest column that it starts with; for each column, the next one."""
     longest[0] = -1
     for number in range(1, len(prefixes)):
         longest[number] = longest[prefixes[number]]
         if columns[number] >= 0:
             shorter[columns[number]] = longest[number]
+            chains[columns[number]] += chains[longest[number]] if longest[number] >= 0 else 0
             longest[number] = columns[number]

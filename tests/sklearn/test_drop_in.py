@@ -157,3 +157,9 @@ def test_a_forked_child_of_a_process_that_used_threads():
     with multiprocessing.get_context("fork").Pool(1) as pool:
         found = pool.apply_async(ours.TfidfVectorizer().fit_transform, [texts]).get(timeout=60)
     assert (found != expected).nnz == 0
+
+
+def test_a_range_far_longer_than_any_text(kinds):
+    texts = [f"w{i} w{i % 7} w{i % 11}" for i in range(30_000)]
+    mine, oracle = (kind(ngram_range=(1, 10**9)).fit_transform(texts) for kind in kinds)
+    assert abs(mine - oracle).max() < 1e-12
