@@ -115,6 +115,9 @@ def run(kills: int, chance: random.Random) -> None:
         if process.returncode and not printed:  # Otherwise the signal came too late to count.
             signals[chosen.name] += 1
             left[remaining] += 1
+            longest *= 1.02
+        else:
+            longest *= 0.8  # So the moments follow the pace of the machine.
     print(f"All checks held after {kills} kills: {dict(signals)}.")
     print(f"Kills by the number of entries left to compute: {dict(sorted(left.items()))}.")
 

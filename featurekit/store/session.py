@@ -79,11 +79,12 @@ def writing(store: Store) -> Iterator["Session"]:
             for folder in FOLDERS:
                 (store.root / folder).mkdir(parents=True, exist_ok=True)
             with gate(store):
-                remove_abandoned(store)
                 work.mkdir()
                 (work / "claims").touch()
                 lease.acquire()
-            yield Session(store, work)
+                session = Session(store, work)  # It marks a new folder as a store, to be swept.
+                remove_abandoned(store)
+            yield session
         finally:
             if lease.is_locked:
                 with gate(store):

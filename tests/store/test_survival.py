@@ -61,6 +61,13 @@ def test_a_killed_build_keeps_what_it_finished(project, name, code):
     assert list((project.cache / "work").iterdir()) == []
 
 
+def test_the_scraps_of_a_build_killed_before_it_marked_the_store_are_cleared(project):
+    recipe(project)
+    project.write(f"cache/work/{'0' * 32}/claims", "")
+    project.build()
+    assert list((project.cache / "work").iterdir()) == []
+
+
 def test_a_full_disk(project):
     recipe(project, width=LARGE)
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
