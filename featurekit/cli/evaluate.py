@@ -17,13 +17,13 @@ def evaluate(options: Namespace) -> Reply:
         features, *options.only, metric=options.metric, max_rows=options.rows
     )
     rows = [
-        [name, f"{f.columns:,}", _shown(f.alone), _shown(f.change_without, "+"), _verdict(f)]
+        [name, _shown(f.alone), _shown(f.change_without, "+"), _verdict(f)]
         for name, f in found.features.items()
     ]
     return Reply(
         {"build": features.id, **asdict(found)},
         [
-            Table(["feature", "columns>", "alone>", "change without it>", ""], rows),
+            Table(["feature", "alone>", "change without it>", ""], rows),
             f"\nAll together: {found.metric} {_shown(found.together)}",
             f"A ridge model on {found.rows:,} rows: the mean ± the standard deviation of "
             f"{len(found.together.folds)} folds.",

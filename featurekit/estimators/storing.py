@@ -25,6 +25,7 @@ _PLAIN_DATA = {
     *("builtins.dict", "builtins.NoneType", "builtins.object", "builtins.range"),
     *("collections.OrderedDict", "functools.partial", "numpy.dtype"),
     "scipy.interpolate._bsplines.BSpline",
+    "scipy._lib.array_api_compat.numpy._aliases.asarray",
 }
 _TIMINGS = {"refit_time_"} | {f"{s}_{t}_time" for s in ("mean", "std") for t in ("fit", "score")}
 _loading: ContextVar[list[Any]] = ContextVar("loading")

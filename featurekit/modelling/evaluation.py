@@ -1,26 +1,28 @@
 """Did a feature help? A ridge model's cross-validated score with it alone, and without it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cache, partial
 from typing import Any, Self
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
+from threadpoolctl import threadpool_limits
 
 from featurekit.errors import FeaturekitError, choices, quoted
-from featurekit.estimators.fitting import one_thread
 from featurekit.features import Features
 from featurekit.modelling.metrics import METRICS
+from featurekit.modelling.ridge import ridge_predictions
 from featurekit.split import Split, chosen
 from featurekit.steps.folds import Folds
 from featurekit.steps.outcomes import outcomes
 from featurekit.steps.rows import Rows
-from featurekit.values import Matrix, as_array, as_matrix
+from featurekit.threads import on_threads
 
-_PENALTY = 4.0
+_PENALTIES = (1.0, 4.0, 16.0, 64.0)
 """For features whose rows have a length of about 1, as those of TF-IDF do."""
-_Cuts = list[tuple[NDArray[np.intp], NDArray[np.intp]]]
+_Cut = tuple[NDArray[np.intp], NDArray[np.intp]]
 
 
 @dataclass(frozen=True)
@@ -38,7 +40,6 @@ class Score:
 
 @dataclass(frozen=True)
 class FeatureScore:
-    columns: int
     alone: Score
     change_without: Score | None
     """Below 0, the feature helps. None if it is the only one."""
@@ -48,6 +49,7 @@ class FeatureScore:
 class Evaluation:
     metric: str
     rows: int
+    penalty: float
     together: Score
     features: dict[str, FeatureScore]
     skipped: list[str]
@@ -80,22 +82,16 @@ def evaluate(
     matrices = {name: matrix for name, matrix in scaled.items() if matrix is not None}
     if not matrices:
         raise FeaturekitError("no feature holds numbers. Add one, such as an fk.Tfidf.")
-    target = truth[sample].cast(pl.Float32).to_numpy()
-
-    def scores(names: Sequence[str]) -> NDArray[np.float64]:
-        matrix = as_matrix([(name, matrices[name]) for name in names])
-        return _cross_validated(matrix, target, cuts, metric)
-
-    together, each = scores(list(matrices)), {}
-    for name, matrix in matrices.items():
-        others = [other for other in matrices if other != name]
-        each[name] = FeatureScore(
-            matrix.shape[1],
-            Score.of(scores([name]) if others else together),
-            Score.of(scores(others) - together) if others else None,
-        )
+    validation = _Validation(matrices, truth[sample].cast(pl.Float32).to_numpy(), cuts, metric)
+    penalty = validation.best_penalty()
+    scores = cache(partial(validation.scores, penalty=penalty))
+    together, each = scores(tuple(matrices)), {}
+    for name in matrices:
+        others = tuple(other for other in matrices if other != name)
+        change = Score.of(scores(others) - together) if others else None
+        each[name] = FeatureScore(Score.of(scores((name,))), change)
     skipped = [name for name in wanted if name not in matrices]
-    return Evaluation(metric, len(sample), Score.of(together), each, skipped)
+    return Evaluation(metric, len(sample), penalty, Score.of(together), each, skipped)
 
 
 def _labelled(train: Split) -> Rows:
@@ -108,7 +104,7 @@ def _labelled(train: Split) -> Rows:
     return Rows(len(train), labels=labels, classes=classes, extra=pl.Series(train.extra))
 
 
-def _default_cuts(labelled: Rows) -> _Cuts:
+def _default_cuts(labelled: Rows) -> list[_Cut]:
     assert labelled.extra is not None
     fold, own = Folds().fit(labelled)["folds"].to_series().to_numpy(), ~labelled.extra.to_numpy()
     return [(np.flatnonzero(fold != k), np.flatnonzero((fold == k) & own)) for k in np.unique(fold)]
@@ -125,43 +121,59 @@ def _metric(given: str | None, truth: pl.DataFrame, targets: int) -> str:
     return given or suitable[0]
 
 
-def _scaled(features: Features, split: str, name: str, sample: NDArray[np.intp]) -> "Matrix | None":
+def _scaled(features: Features, split: str, name: str, sample: NDArray[np.intp]) -> Any:
     """A feature's numbers, with rows of about length 1 so that no feature drowns the others."""
+    matrix: Any
     if features.manifest.features[name].outputs[split].kind == "sparse":
         matrix = features[split].matrix(name)[sample]
-        np.nan_to_num(matrix.data, copy=False, posinf=0, neginf=0)
+        # A hashed feature leaves most of its columns empty.
+        matrix = matrix[:, np.flatnonzero(np.bincount(matrix.indices, minlength=1))]
+        values = np.nan_to_num(matrix.data, copy=False, posinf=0, neginf=0)
     else:
         table = features[split].table(name)[sample]
         table = table.select(pl.selectors.numeric() | pl.selectors.boolean())
         if not table.width:
             return None
-        matrix = as_matrix([(name, _standardized(as_array([(name, table)])))])
-    matrix.data /= np.sqrt(np.square(matrix.data, dtype=np.float64).sum() / len(sample)) or 1
+        matrix = values = _standardized(table.cast(pl.Float64).to_numpy())
+    values /= np.sqrt(np.square(values, dtype=np.float64).sum() / len(sample)) or 1
     return matrix
 
 
-def _standardized(array: NDArray[np.float32]) -> NDArray[Any]:
+def _standardized(array: NDArray[np.float64]) -> NDArray[np.float32]:
     """A missing value is the mean, and an outlier is pulled in."""
-    known = np.ma.masked_invalid(array.astype(np.float64))
-    return np.asarray(np.ma.filled((known - known.mean(axis=0)) / known.std(axis=0), 0)).clip(-5, 5)
+    known = np.ma.masked_invalid(array)
+    scores = np.ma.filled((known - known.mean(axis=0)) / known.std(axis=0), 0)
+    return np.ascontiguousarray(scores.clip(-5, 5), np.float32)
 
 
-def _cross_validated(
-    matrix: Matrix, target: NDArray[np.float32], cuts: _Cuts, metric: str
-) -> NDArray[np.float64]:
-    from sklearn.linear_model import Ridge
+@dataclass(frozen=True)
+class _Validation:
+    matrices: dict[str, Any]
+    target: NDArray[np.float32]
+    cuts: list[_Cut]
+    metric: str
 
-    from featurekit.threads import on_threads
+    def best_penalty(self) -> float:
+        """Chosen once, with all the features, on the first fold that can be scored."""
+        for cut in self.cuts:
+            scores = _side_by_side(partial(self._score, list(self.matrices), cut=cut), _PENALTIES)
+            if None not in scores:
+                return _PENALTIES[np.argmax(scores)]
+        raise FeaturekitError("no fold has rows with different labels, so nothing can be scored.")
 
-    def score(cut: tuple[NDArray[np.intp], NDArray[np.intp]]) -> float | None:
+    def scores(self, names: Sequence[str], penalty: float) -> NDArray[np.float64]:
+        scores = _side_by_side(partial(self._score, names, penalty), self.cuts)
+        return np.array([score for score in scores if score is not None])
+
+    def _score(self, names: Sequence[str], penalty: float, cut: _Cut) -> float | None:
         fit, held = cut
         if not (len(fit) and len(held)):
             return None
-        model = Ridge(_PENALTY, solver="lsqr", tol=1e-3, copy_X=False).fit(matrix[fit], target[fit])
-        return METRICS[metric](target[held], model.predict(matrix[held]).reshape(len(held), -1))
+        known, unknown = ([self.matrices[name][rows] for name in names] for rows in cut)
+        predicted = ridge_predictions(known, self.target[fit], unknown, penalty)
+        return METRICS[self.metric](self.target[held], predicted)
 
-    with one_thread():
-        values = [value for value in on_threads(score, cuts) if value is not None]
-    if not values:
-        raise FeaturekitError("no fold has rows with different labels, so nothing can be scored.")
-    return np.array(values)
+
+def _side_by_side(work: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
+    with threadpool_limits(1):
+        return on_threads(work, items)

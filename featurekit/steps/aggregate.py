@@ -11,7 +11,7 @@ from featurekit.steps.columns import Columns
 from featurekit.steps.rows import Rows
 from featurekit.steps.step import Input, State, Step
 
-_GROUP = "__group__"
+_GROUP, _MEDIAN = "__group__", "__median__"
 
 
 class Aggregate(Step):
@@ -50,8 +50,11 @@ class Aggregate(Step):
                     f"{expression} must give one value for each group, as .mean() or .first() do. "
                     "For a row's place among its copies, use fk.Copies."
                 )
-        grouped = frame.lazy().group_by(_GROUP, maintain_order=True).agg(expressions)
-        known = grouped.drop(_GROUP).collect(engine="in-memory")
+        # Asked for sums alone, polars adds up parts that depend on the number of threads. A median
+        # makes it gather each group whole.
+        whole = pl.col(_GROUP).median().alias(_MEDIAN)
+        grouped = frame.lazy().group_by(_GROUP, maintain_order=True).agg(*expressions, whole)
+        known = grouped.collect(engine="in-memory").drop(_GROUP, _MEDIAN)
         unknown = frame.clear().select(expressions)
         return {"keys": keys, "values": pl.concat([known, unknown], how="vertical_relaxed")}
 

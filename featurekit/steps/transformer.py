@@ -1,6 +1,7 @@
 """Transformer: any scikit-learn transformer as a step."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
@@ -59,7 +60,14 @@ class Transformer(Step):
         }
         if rows.by_fold:
             state |= {"places": _places(model, inputs), "width": inputs.shape[1]}
+        elif isinstance(inputs, list | pl.DataFrame):
+            # A matrix has no names to pass on, and not every part of a pipeline tells its own.
+            with suppress(AttributeError):
+                state["names"] = pl.Series(list(model.get_feature_names_out()), dtype=pl.String)
         return state
+
+    def column_names(self, state: State) -> pl.Series | None:
+        return state.get("names")
 
     def prepare(self, state: State) -> State:
         return state | {"transformer": storing.loaded(state["transformer"], self._declared)}

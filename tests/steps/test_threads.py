@@ -6,7 +6,7 @@ import polars as pl
 FEATURES = """{
     "terms": fk.Tfidf("text"),
     "near": fk.Neighbors("terms"),
-    "means": fk.Aggregate(pl.col("id") % 3, pl.col("n").mean(), spread=pl.col("n").std()),
+    "means": fk.Aggregate(pl.col("id") % 3, pl.col("n").sum()),
     "svd": fk.Transformer("terms", TruncatedSVD(20)),
     "trees": fk.OutOfFold(["svd", "n"], LGBMClassifier(n_estimators=3)),
 }"""

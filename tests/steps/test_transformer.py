@@ -21,8 +21,9 @@ def test_learns_from_train_alone(build_frames, questions):
 
 def test_a_table_of_categories_is_passed_as_it_is(build_frames, questions):
     step = fk.Transformer(fk.Columns("kind"), OneHotEncoder())
-    matrix = build_frames({"hot": step}, questions)["train"].matrix("hot")
-    assert ["pqrs"[place] for place in matrix.indices] == questions["kind"].to_list()
+    built = build_frames({"hot": step}, questions)
+    names = np.array(built.feature_names("hot"))[built["train"].matrix("hot").indices]
+    assert names.tolist() == ("kind_" + questions["kind"]).to_list()
 
 
 @pytest.mark.parametrize(
