@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
-from types import CodeType, ModuleType
+from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 import cloudpickle
@@ -120,6 +120,12 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
             return functools.cached_property, (value.func,), {"attrname": value.attrname}
         if isinstance(value, functools._lru_cache_wrapper) and libraries.is_users_definition(value):
             return _memoised, (value.__wrapped__, value.cache_parameters())
+        if (
+            isinstance(value, FunctionType)
+            and "dispatch" in vars(value)
+            and libraries.is_users_definition(value)
+        ):
+            return _dispatching, (dict(vars(value)["registry"]),)
         if isinstance(value, ModuleType) and value.__name__ in users_modules():
             # As state, which is read after the module exists, so that modules may form a cycle.
             names = {k: v for k, v in vars(value).items() if k not in _OF_THE_IMPORT_SYSTEM}
@@ -133,6 +139,13 @@ def _expression(content: bytes) -> pl.Expr:
 
 def _memoised(function: Callable[..., Any], parameters: Any) -> Any:
     return functools.lru_cache(**parameters)(function)
+
+
+def _dispatching(registry: dict[type, Callable[..., Any]]) -> Any:
+    function = functools.singledispatch(registry[object])
+    for kind, implementation in registry.items():
+        function.register(kind, implementation)
+    return function
 
 
 def _module(name: str) -> ModuleType:

@@ -49,6 +49,8 @@ class Watch:
         elif event == "pickle.find_class":
             if self._covers(frame):
                 self.unpickled.add(arguments)
+        elif event == "exec" and str(frame.f_globals.get("__name__")).startswith("numba."):
+            pass  # It compiles each array expression under the name of the user's file.
         elif (paths := _paths(event, arguments[0])) and self._covers(frame, event == "exec"):
             flags = arguments[2] if event == "open" else os.O_RDONLY
             if flags & (os.O_TRUNC | os.O_EXCL):

@@ -20,7 +20,10 @@ HELPERS = """
     @functools.cache
     def shout(text):
         from words.marks import MARK
-        return text.upper() + MARK
+        return raised(text) + MARK
+
+    raised = functools.singledispatch(lambda value: value)
+    raised.register(str, lambda text: text.upper())
 
     class Logged(fk.Step):
         n: fk.Input

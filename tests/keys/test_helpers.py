@@ -320,3 +320,17 @@ def test_a_helper_redefined_in_a_notebook(notebook, name):
     notebook.run(source(name, 3))
     assert notebook.rebuilt(FEATURES) == {"f"}
     assert notebook.values("f") == [13, 23]
+
+
+def test_a_numba_array_expression_is_not_taken_for_a_read_of_its_file(project):
+    before = """
+        import numba
+        @numba.njit
+        def doubled(numbers): return numbers * 2
+        class Doubled(fk.Step):
+            n: fk.Input
+            def transform(self, rows, state): return doubled(rows["n"].to_numpy())
+    """
+    project.recipe('{"doubled": Doubled("n")}', before)
+    assert project.rebuilt() == {"doubled"}
+    assert project.values("doubled") == [20, 40]
