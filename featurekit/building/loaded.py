@@ -3,6 +3,7 @@
 import os
 import shlex
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from featurekit.building.watching import watching
 from featurekit.building.workspace import Workspace
 from featurekit.errors import FeaturekitError, Site, choices, quoted, shown_path
 from featurekit.files import File, split_at_glob
+from featurekit.outcome import Outcome
 from featurekit.recipe import Recipe
 from featurekit.settings import Settings
 from featurekit.store.origins import origin
@@ -32,7 +34,7 @@ class Loaded:
     """The recipe's files, and those that it read as it ran, each with its hash."""
     store: Store
 
-    def latest(self, manifest: Manifest, tables: Tables) -> Latest:
+    def latest(self, manifest: Manifest, tables: Tables, outcome: Outcome) -> Latest:
         """What `fk.load` needs to tell later whether this build is still current."""
         places = {(path.parent, path.name) for path in self.code_files}
         for reached in [tables.reached, *(n.definition.reached for n in self.plan.nodes.values())]:
@@ -49,7 +51,11 @@ class Loaded:
                     places.add((declared.path.parent, declared.path.name))
         digests = self.files.digests | self.code_files
         origins = [origin(self.store, *place, digests) for place in sorted(places)]
-        return Latest(manifest.id, self._command(), origins)
+        seconds = {n: f.seconds for n, f in outcome.features.items() if f.status == "built"}
+        with suppress(FeaturekitError):
+            before = self.store.latest(self.name).seconds
+            seconds = {name: before[name] for name in manifest.features if name in before} | seconds
+        return Latest(manifest.id, self._command(), origins, seconds)
 
     def _command(self) -> str:
         if self.workspace.file is None:

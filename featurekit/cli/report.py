@@ -17,12 +17,11 @@ from featurekit.store.store import Store
 def report(options: Namespace) -> Reply:
     params = dict(options.set)
     features = build(options.recipe, options.data, options.cache, params=params)
-    outcome = features.outcome
+    seconds = Store(features.cache).latest(features.manifest.name).seconds
     if options.retime:
         with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
-            outcome = build(options.recipe, options.data, scratch, params=params).outcome
-    assert outcome
-    seconds = {name: f.seconds for name, f in outcome.features.items() if f.status == "built"}
+            build(options.recipe, options.data, scratch, params=params)
+            seconds = Store(scratch).latest(features.manifest.name).seconds
     plan = load_recipe(options.recipe, options.data, params, [], Store(options.cache)).plan
     study = Study(features, source_rows(plan))
     if study.train not in study.samples:

@@ -127,6 +127,8 @@ class Latest(Struct, frozen=True):
     id: BuildId
     command: str
     origins: list[Origin]
+    seconds: dict[str, float] = {}
+    """How long each feature took, the last time that any of it was computed here."""
 
 
 class DamagedError(FeaturekitError):
