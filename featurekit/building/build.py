@@ -53,9 +53,11 @@ def build(
         with _running(loaded, store, previous, Elsewhere(dask, remote, progress)) as runner:
             manifest = manifests.manifest(loaded, runner)
             partial = len(loaded.plan.features) < len(loaded.plan.recipe.features)
-            latest = None if partial else loaded.latest(manifest, runner.tables)
+            features = _features(loaded, runner, manifest, previous)
+            assert features.outcome
+            latest = None if partial else loaded.latest(manifest, runner.tables, features.outcome)
             runner.jobs.session.publish(manifest, latest)
-            return _features(loaded, runner, manifest, previous)
+            return features
     except ReadOnlyError:
         # A cache that already holds this very build needs no writing.
         with _dry_run(loaded, previous) as runner:

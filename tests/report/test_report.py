@@ -144,9 +144,11 @@ def test_it_shows_embedding_coverage_and_counts_words_itself(project):
     assert re.search(r"target = 1 term .*\bwhy\b", page["ngrams"])
 
 
-def test_cached_features_are_timed_on_request(project):
+def test_cached_features_keep_their_time_or_are_timed_on_request(project):
     project.recipe('{"twice": pl.col("n") * 2}', target="None")
     project.build()
+    assert "Time to build" in reported(project)["cost"]
+    shutil.rmtree(project.cache / "latest")
     assert "--retime" in reported(project)["cost"]
     page = reported(project, "--retime")
     assert "Time to build" in page["cost"]
