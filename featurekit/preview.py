@@ -40,7 +40,7 @@ def preview(loaded: Loaded, split: str | None, count: int) -> Preview:
     if split not in recipe.splits:
         known = choices(split, recipe.splits, "splits")
         raise FeaturekitError(f"there is no split {quoted(split)}. {known}")
-    table = _sample(source_rows(plan)[split], count)
+    table = _sample(source_rows(plan).tables[split], count)
     computed: dict[Node, values.Value] = {}
     names: dict[Node, Any] = {}
     skipped = {}

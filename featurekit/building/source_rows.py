@@ -1,21 +1,23 @@
-"""The source columns that a plan reads, in memory, for a look at them outside a build."""
+"""The source columns that a plan reads."""
 
-import polars as pl
+from collections.abc import Mapping
 
 from featurekit.building.failures import explained
 from featurekit.building.plan import Plan
-from featurekit.sources.splits import read_splits
+from featurekit.sources.source import Source
+from featurekit.sources.splits import Splits, read_splits
 
 
-def source_rows(plan: Plan) -> dict[str, pl.DataFrame]:
+def source_rows(plan: Plan, splits: Mapping[str, Source] | None = None) -> Splits:
+    """`splits` stands in for the recipe's own."""
     recipe = plan.recipe
     with explained(recipe.site):
         return read_splits(
-            recipe.splits,
+            splits or recipe.splits,
             plan.folder,
             plan.columns,
             id=recipe.id,
             target=recipe.target,
             train=recipe.train,
             site=recipe.site,
-        ).tables
+        )

@@ -14,6 +14,7 @@ from featurekit.building.failures import explained
 from featurekit.building.inputs import InputFiles
 from featurekit.building.jobs import SOURCES, Jobs
 from featurekit.building.plan import Plan
+from featurekit.building.source_rows import source_rows
 from featurekit.keys.fingerprint import Fingerprint
 from featurekit.keys.reach import Reach
 from featurekit.sources.spill import spilling_to
@@ -52,16 +53,8 @@ def _stored_tables(plan: Plan, jobs: Jobs, files: InputFiles) -> Tables:
     )
 
     def compute() -> Entry:
+        read = source_rows(plan, splits)
         with explained(recipe.site):
-            read = read_splits(
-                splits,
-                plan.folder,
-                plan.columns,
-                id=recipe.id,
-                target=recipe.target,
-                train=recipe.train,
-                site=recipe.site,
-            )
             files.check_unchanged(reached)
         values = {
             f"{place}/{column.name}": jobs.session.save(_in_blocks(column))

@@ -23,7 +23,7 @@ def report(options: Namespace) -> Reply:
             build(options.recipe, options.data, scratch, params=params)
             seconds = Store(scratch).latest(features.manifest.name).seconds
     plan = load_recipe(options.recipe, options.data, params, [], Store(options.cache)).plan
-    study = Study(features, source_rows(plan))
+    study = Study(features, source_rows(plan).tables)
     if study.train not in study.samples:
         raise FeaturekitError(f"split {quoted(study.train)} has no rows to report on.")
     path = Path(options.output or f"{features.manifest.name}-report.html").expanduser()

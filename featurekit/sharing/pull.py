@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from featurekit.errors import FeaturekitError, choices, quoted
@@ -97,6 +98,9 @@ def _download(
         ):
             raise DamagedError(f"{name} in {remote} is damaged. {_CURE}")
         session.adopt(draft, stored)
+        session.store.stamps.forget(
+            Path(stored.file).stem
+        )  # so that its first reader checks it all
 
     move_all(missing, download, progress)
     return missing

@@ -5,28 +5,41 @@ import os
 import threading
 import weakref
 import zipfile
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from featurekit.errors import printable, shown_path
 from featurekit.store.arrays import Mapped
+from featurekit.store.digests import bytes_digest
 from featurekit.store.records import DamagedError, Stored
-from featurekit.store.stamps import Stamps, stamp
+from featurekit.store.stamps import SMALL_FILE, Stamps, stamp
 from featurekit.values import Matrix
+
+_UNREADABLE = (ValueError, KeyError, zipfile.BadZipFile, pl.exceptions.PolarsError)
 
 
 class Handle:
-    """Keeps its file open, so `gc` cannot take it from a reader, who needs no lock."""
+    """Holds on to its file, so `gc` cannot take it from a reader, who needs no lock."""
 
     def __init__(self, path: Path, stored: Stored, stamps: Stamps, whose: str) -> None:
         self.path, self.stored, self._stamps, self._whose = path, stored, stamps, whose
         if not path.is_file():
             raise self._damaged("is missing")
-        self._open()
-        self._verified_at = ""
-        self.verify()
+        self._position, self._verified_at = threading.Lock(), ""
+        self._content: bytes | None = None
+        # A small file is held whole, so that hundreds of features need not hundreds of descriptors.
+        if stored.kind not in ("sparse", "dense") and path.stat().st_size <= SMALL_FILE:
+            self._content = content = path.read_bytes()
+            self._require(len(content), lambda: bytes_digest(content) == path.stem)
+        else:
+            self._open()
+            self._verify()
 
     def _open(self) -> None:
         self._file = self.path.open("rb")
@@ -37,40 +50,62 @@ class Handle:
     def __reduce__(self) -> tuple[Any, ...]:
         return Handle, (self.path, self.stored, self._stamps, self._whose)
 
-    def verify(self) -> None:
-        descriptor = self._file.fileno()
-        now = stamp(descriptor)
-        if now != self._verified_at:
-            if os.fstat(descriptor).st_size < self.stored.size:
-                raise self._damaged("is cut short")
-            if not self._stamps.is_intact(descriptor, self.path.stem):
-                raise self._damaged("was altered")
-            self._verified_at = now
-
     def read(self, start: int = 0, stop: int | None = None) -> Any:
         """The value, or its rows from `start` to `stop`. Editing it changes nothing else."""
-        if self._process != os.getpid():
+        if self._content is None and self._process != os.getpid():
             self._open()  # A forked child would share its parent's position in the file.
         with self._position:
-            self.verify()
-            self._file.seek(0)
+            if self._content is None:
+                self._verify()
+                self._file.seek(0)
             try:
                 return self._read(start, stop)
-            except (ValueError, KeyError, zipfile.BadZipFile, pl.exceptions.PolarsError) as error:
+            except _UNREADABLE as error:
                 raise self._damaged(f"cannot be read ({error})") from None
+
+    def _verify(self) -> None:
+        descriptor = self._file.fileno()
+        if (now := stamp(descriptor)) != self._verified_at:
+            is_intact = partial(
+                self._stamps.is_intact, descriptor, self.path.stem, self._is_in_range
+            )
+            self._require(os.fstat(descriptor).st_size, is_intact)
+            self._verified_at = now
+
+    def _require(self, size: int, is_intact: Callable[[], bool]) -> None:
+        if size < self.stored.size:
+            raise self._damaged("is cut short")
+        if not is_intact():
+            raise self._damaged("was altered")
+
+    def _is_in_range(self) -> bool:
+        """scipy trusts a matrix's indices, and a forged file can have the right hash."""
+        if self.stored.kind != "sparse":
+            return True
+        with suppress(*_UNREADABLE):
+            members = Mapped.npz(self._file)
+            indptr, indices = members["indptr"].rows(), members["indices"].rows()
+            ascends = (np.diff(indptr, prepend=0, append=len(indices)) >= 0).all()
+            inside = not len(indices) or 0 <= indices.min() <= indices.max() < self.stored.shape[1]
+            return bool(ascends and inside)
+        return False
 
     def _read(self, start: int, stop: int | None) -> Any:
         match self.stored.kind:
             case "column" | "table":
                 length = None if stop is None else stop - start
-                table = pl.scan_parquet(self._file).slice(start, length).collect()
+                table = (
+                    pl.scan_parquet(self._file if self._content is None else self._content)
+                    .slice(start, length)
+                    .collect()
+                )
                 return table.to_series() if self.stored.kind == "column" else table
             case "sparse":
                 return self._read_sparse(start, self.stored.shape[0] if stop is None else stop)
             case "dense":
                 return Mapped.npy(self._file).rows(start, stop)
             case "json":
-                return json.loads(self._file.read())
+                return json.loads(self._file.read() if self._content is None else self._content)
 
     def _read_sparse(self, start: int, stop: int) -> Matrix:
         from scipy import sparse

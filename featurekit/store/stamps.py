@@ -6,6 +6,7 @@ them itself, so an edit that restores size and modification time still changes t
 
 import os
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
@@ -42,13 +43,13 @@ class Stamps:
             self.remember(name, before, found)
         return found
 
-    def is_intact(self, descriptor: int, expected: str) -> bool:
-        """Whether an open file of the store has the hash that it is named by."""
+    def is_intact(self, descriptor: int, expected: str, is_valid: Callable[[], bool]) -> bool:
+        """Whether an open file of the store has the hash that it is named by, and is valid."""
         before = stamp(descriptor)
         large = os.fstat(descriptor).st_size > SMALL_FILE
         if large and self._recall(expected, before) == expected:
             return True
-        if file_digest(descriptor) != expected:
+        if file_digest(descriptor) != expected or not is_valid():
             self.forget(expected)
             return False
         if large:

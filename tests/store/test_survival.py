@@ -14,7 +14,8 @@ import numpy as np
 import pytest
 
 import featurekit as fk
-from featurekit.store import records
+from featurekit.sources.splits import read_splits
+from featurekit.store import records, writers
 from featurekit.store.digests import digest, file_digest
 from featurekit.store.session import gate
 from featurekit.store.store import Store
@@ -154,8 +155,6 @@ def test_a_source_edited_during_a_build_does_not_reach_it(project):
 
 
 def test_a_source_edited_between_its_hash_and_its_reading_is_not_stored(project, monkeypatch):
-    from featurekit.building import tables
-
     def read_late(*arguments, **options):
         project.edit("test.csv", "20", "30")
         read = read_splits(*arguments, **options)
@@ -163,9 +162,8 @@ def test_a_source_edited_between_its_hash_and_its_reading_is_not_stored(project,
         return read
 
     recipe(project)
-    read_splits, read_late.__module__ = tables.read_splits, tables.read_splits.__module__
     with monkeypatch.context() as patch:
-        patch.setattr(tables, "read_splits", read_late)
+        patch.setattr("featurekit.building.source_rows.read_splits", read_late)
         with pytest.raises(fk.FeaturekitError, match=r"test\.csv changed while the build"):
             project.build()
     assert wide(project.build()) == [20, 40]
@@ -353,3 +351,22 @@ def test_a_newer_format_is_refused(project):
     project.write("cache/featurekit.json", '{"format": 2}')
     for arguments in (["build", "recipe.py"], ["show", "recipe"], ["gc"]):
         assert "format 2, which is newer" in project.command(*arguments).err
+
+
+def test_a_matrix_whose_indices_point_outside_it_is_never_loaded(project):
+    project.recipe('{"words": fk.Counts("text", token_pattern=r"\\w")}')
+    features = project.build()
+    path = project.cache / "objects" / features.manifest.features["words"].outputs["train"].file
+    forged = features["train"].matrix("words")
+    forged.indices[0] = 10**6
+    draft = project.root / "forged"
+    writers.write(draft, [forged])
+    rewrite_manifest(project, path.name, draft.rename(path.with_stem(file_digest(draft))).name)
+    with pytest.raises(records.DamagedError, match="altered"):
+        fk.load("recipe")
+
+
+def test_many_features_need_few_descriptors(project):
+    limit = "import resource; resource.setrlimit(resource.RLIMIT_NOFILE, (64, 64))"
+    project.recipe('{f"plus_{k}": pl.col("n") + k for k in range(60)}', limit)
+    assert project.python("-m", "featurekit", "build", "recipe.py").code == 0
