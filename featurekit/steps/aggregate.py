@@ -58,6 +58,10 @@ class Aggregate(Step):
         unknown = frame.clear().select(expressions)
         return {"keys": keys, "values": pl.concat([known, unknown], how="vertical_relaxed")}
 
+    def prepare(self, state: State) -> State:
+        return state | {"keys": groups.Keys(state["keys"])}
+
     def transform(self, rows: Rows, state: State) -> pl.DataFrame:
         values: pl.DataFrame = state["values"]
-        return values[groups.places(rows.table("by"), state["keys"])]
+        places: pl.Series = state["keys"].places(rows.table("by"))
+        return values[places]

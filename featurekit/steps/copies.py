@@ -30,9 +30,12 @@ class Copies(Step):
         codes = group.cast(pl.Int64) * len(steps) + steps.search_sorted(order)
         return {"keys": keys, "orders": steps, "codes": codes.sort().to_numpy()}
 
+    def prepare(self, state: State) -> State:
+        return state | {"keys": groups.Keys(state["keys"])}
+
     def transform(self, rows: Rows, state: State) -> pl.DataFrame:
         steps, codes = state["orders"], state["codes"]
-        group = groups.places(rows.table("by"), state["keys"]).cast(pl.Int64).to_numpy()
+        group = state["keys"].places(rows.table("by")).cast(pl.Int64).to_numpy()
         if self.order is not None:
             order = _order(rows)
         elif rows.positions is not None:

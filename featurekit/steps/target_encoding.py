@@ -41,6 +41,9 @@ class TargetEncoding(Step):
             means[outcome.name] = np.append(sums / (sizes + self.smoothing), overall)
         return {"keys": keys, "means": pl.DataFrame(means).cast(pl.Float32)}
 
+    def prepare(self, state: State) -> State:
+        return state | {"keys": groups.Keys(state["keys"])}
+
     def transform(self, rows: Rows, state: State) -> pl.Series | pl.DataFrame:
-        means: pl.DataFrame = state["means"][groups.places(rows.table("by"), state["keys"])]
+        means: pl.DataFrame = state["means"][state["keys"].places(rows.table("by"))]
         return means.to_series() if means.width == 1 else means
