@@ -1,5 +1,7 @@
 """What every built-in step promises. A new step needs a line in CASES."""
 
+from importlib.util import find_spec
+
 import numpy as np
 import polars as pl
 import pytest
@@ -49,6 +51,8 @@ def build(tmp_path_factory):
     folder = tmp_path_factory.mktemp("contract")
     (vectors := folder / "vectors.txt").write_text("the 1 0\ncat 0 1\ndog 1 1\n")
     steps = {name: case(vectors) if callable(case) else case for name, case in CASES.items()}
+    if not find_spec("gensim"):  # It is an extra, which only that step needs.
+        steps["TrainedVectors"] = fk.Vectors(vectors)
 
     def build(cache):
         recipe = fk.Recipe(splits=SPLITS, target="y", folds=fk.Folds(2), features=SUPPORT | steps)
