@@ -129,7 +129,7 @@ def test_a_damaged_line_is_named(read, small_chunks, line, damaged, message):
         ("v.bin", binary(WORDS, [[1, 2], [np.nan, 2], [1, 2]]), "record 2 holds a NaN"),
         ("v.bin", binary(WORDS, VECTORS).replace(b"3 2", b"3 1"), "record 2 does not start"),
         ("v.bin", (793712314).to_bytes(4, "little") + bytes(50), "whole fastText model"),
-        ("v.gz", gzip.compress(TEXT)[:-9], "cannot be unpacked"),
+        ("v.gz", gzip.compress(TEXT, mtime=0)[:-9], "cannot be unpacked"),
         ("v.zip", TEXT, "cannot be unpacked"),
         ("v.txt", TEXT.replace(b"\n", b"\r"), "CR alone"),
         ("v.txt", b"", "it is empty"),
