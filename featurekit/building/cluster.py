@@ -11,7 +11,7 @@ from contextlib import ExitStack, contextmanager
 from functools import lru_cache, partial
 from operator import getitem
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from featurekit.building import shipping
 from featurekit.building.failures import explained
@@ -33,9 +33,9 @@ def connected(dask: Any, cache: Path, scratch: Path) -> Iterator["Cluster"]:
         raise FeaturekitError('a cluster needs the extra: pip install ".[dask]".') from None
     with ExitStack() as stack:
         try:
-            client: Any = dask
+            client, connect = dask, cast(Any, Client)
             if not isinstance(dask, Client):
-                client = stack.enter_context(Client(dask, set_as_default=False))  # type: ignore[no-untyped-call]
+                client = stack.enter_context(connect(dask, set_as_default=False))
             client.wait_for_workers(1, timeout=_WAIT_SECONDS)
         except (OSError, ValueError) as error:
             raise FeaturekitError(
