@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from functools import cache
 from threading import current_thread
 from typing import TypeVar
@@ -24,7 +24,12 @@ def on_threads(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
     # A thread of the pool that waited for the pool could wait for ever.
     if len(items) < 2 or thread_count() == 1 or current_thread().name.startswith(__name__):
         return [function(item) for item in items]
-    return list(_pool(os.getpid()).map(function, items))
+    futures = [_pool(os.getpid()).submit(function, item) for item in items]
+    try:
+        return [future.result() for future in futures]
+    finally:
+        # After an error, a call that ran on could overwrite what its caller does next.
+        wait([future for future in futures if not future.cancel()])
 
 
 @cache
