@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 import polars as pl
 
-from featurekit.embeddings import forms, pieces, slips
+from featurekit.embeddings import forms, misspellings, pieces
 from featurekit.embeddings.lexicon import Lexicon
 
 Meaning: TypeAlias = str | Sequence[str]
@@ -45,14 +45,14 @@ RULES: dict[str, Finder] = {
     "lemma": forms.lemmas,
     "snowball": partial(forms.same_stem, algorithm="snowball"),
     "prefix": _each(pieces.prefixed),
-    "spelling": _each(slips.likely_slip),
+    "spelling": _each(misspellings.likely_slip),
     "compound": _each(pieces.compound),
     "suffix": _each(pieces.suffixed),
-    "sound": slips.same_sound,
+    "sound": misspellings.same_sound,
     "root": _each(pieces.root),
     "porter": partial(forms.same_stem, algorithm="porter"),
     "lancaster": partial(forms.same_stem, algorithm="lancaster"),
-    "nearest": _each(slips.nearest),
+    "nearest": _each(misspellings.nearest),
 }
 CAREFUL = tuple(name for name in RULES if name not in ("porter", "nearest"))
 """Porter adds nothing to Snowball, and what "nearest" adds to the others is mostly wrong."""

@@ -14,8 +14,8 @@ from typing import IO
 
 import pyarrow as pa
 
-from featurekit.archives import member_of, too_large, unpacking_limit
 from featurekit.errors import FeaturekitError, quoted
+from featurekit.sources.archives import member_of, too_large, unpacking_limit
 from featurekit.sources.spill import IN_MEMORY, PIECE, Content, joined, lines_of, pieces_of
 
 # Among all that chardet knows, a short Western file can pass for almost any Latin code page.

@@ -14,7 +14,7 @@ import polars as pl
 
 from featurekit.errors import FeaturekitError
 from featurekit.sources.content import as_utf8, unpacked, with_line_ends
-from featurekit.sources.delimited import read_delimited
+from featurekit.sources.csv.delimited import read_delimited
 from featurekit.sources.sheet import HEADER_LINES, Sheet, folded, of_frame
 from featurekit.sources.source import Options
 from featurekit.sources.spill import Content, Mapped, for_polars, joined, lines_of

@@ -7,8 +7,8 @@ from collections.abc import Collection
 import fastexcel
 import polars as pl
 
-from featurekit.archives import member_of
 from featurekit.errors import FeaturekitError
+from featurekit.sources.archives import member_of
 from featurekit.sources.sheet import HEADER_LINES, Sheet, folded, header_among, of_cells
 from featurekit.sources.source import Options
 

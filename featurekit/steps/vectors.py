@@ -29,7 +29,7 @@ class Vectors(Step):
         vars(self).update(path=file(path), member=member, limit=limit)
 
     def fit(self, rows: Rows) -> State:
-        from featurekit.embeddings.reading import read_vectors
+        from featurekit.sources.vectors.reading import read_vectors
 
         words, vectors = read_vectors(self.path.path, self.member, self.limit, rows.scratch / "all")
         return {"words": words, "vectors": vectors}

@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 import featurekit as fk
-from featurekit.embeddings import reading
+from featurekit.sources.vectors import reading
 
 
 @pytest.fixture

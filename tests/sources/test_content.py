@@ -5,8 +5,7 @@ import zipfile
 import pytest
 
 import featurekit as fk
-from featurekit import archives
-from featurekit.sources import table
+from featurekit.sources import archives, table
 
 RUSSIAN = ["Кто написал «Войну и мир»?", "Сколько ног у паука — шесть или восемь?"]
 WESTERN = ["Is the café on the corner open?", "It’s £5 for a crème brûlée"]

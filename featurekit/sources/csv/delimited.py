@@ -11,8 +11,8 @@ from itertools import islice
 import polars as pl
 
 from featurekit.errors import FeaturekitError
-from featurekit.sources.body import Body, Cells
-from featurekit.sources.quotes import NEVER_QUOTED, Quotes, line_at
+from featurekit.sources.csv.body import Body, Cells
+from featurekit.sources.csv.quotes import NEVER_QUOTED, Quotes, line_at
 from featurekit.sources.sheet import HEADER_LINES, Sheet, header_among, is_header, of_cells
 from featurekit.sources.source import Options
 from featurekit.sources.spill import Content, Mapped, collected, lines_of

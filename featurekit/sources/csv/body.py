@@ -9,7 +9,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from featurekit.errors import FeaturekitError
-from featurekit.sources.quotes import line_at, places
+from featurekit.sources.csv.quotes import line_at, places
 from featurekit.sources.spill import Content, Mapped, collected, for_polars, joined
 
 _TOP = 1 << 16

@@ -12,9 +12,9 @@ import polars as pl
 from isal import igzip, isal_zlib
 from numpy.typing import NDArray
 
-from featurekit.archives import member_of, too_large, unpacking_limit
-from featurekit.embeddings.formats import blocks
 from featurekit.errors import FeaturekitError, shown_path
+from featurekit.sources.archives import member_of, too_large, unpacking_limit
+from featurekit.sources.vectors.formats import blocks
 
 CHUNK_BYTES = 2 << 20
 # RuntimeError is what zipfile raises for a password, or for a method that it does not know.
