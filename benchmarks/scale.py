@@ -29,7 +29,8 @@ recipe = fk.Recipe(splits={{"train": fk.read("train.csv")}}, id="id", features=f
 # The same recipe with no bound on what is held: one block, and nothing spilled.
 UNBOUNDED = """
 import sys
-from featurekit import cli, partitions
+from featurekit import cli
+from featurekit.engines import partitions
 from featurekit.building import blocks
 from featurekit.sources import spill
 blocks.MOST_ROWS = blocks.MOST_STORED_TEXT = partitions.KEPT_IN_MEMORY = spill.IN_MEMORY = 1 << 60

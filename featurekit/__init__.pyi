@@ -1,9 +1,13 @@
 from .building.build import build as build
 from .building.build import status as status
+from .core.files import file as file
+from .core.rows import Rows as Rows
+from .core.step import Fitted as Fitted
+from .core.step import Input as Input
+from .core.step import Step as Step
 from .errors import FeaturekitError as FeaturekitError
 from .features import Features as Features
 from .features import load as load
-from .files import file as file
 from .modelling.batches import Batches as Batches
 from .recipe import Recipe as Recipe
 from .settings import data_folder as data_folder
@@ -27,12 +31,8 @@ from .steps.neighbor_labels import NeighborLabels as NeighborLabels
 from .steps.neighbors import Neighbors as Neighbors
 from .steps.out_of_fold import OutOfFold as OutOfFold
 from .steps.pooled import Pooled as Pooled
-from .steps.rows import Rows as Rows
 from .steps.sequences import Sequences as Sequences
 from .steps.spelling import Spelling as Spelling
-from .steps.step import Fitted as Fitted
-from .steps.step import Input as Input
-from .steps.step import Step as Step
 from .steps.target_encoding import TargetEncoding as TargetEncoding
 from .steps.tfidf import Tfidf as Tfidf
 from .steps.trained_vectors import TrainedVectors as TrainedVectors

@@ -8,7 +8,8 @@ from typing import Any
 
 import polars as pl
 
-from featurekit import describe, values
+from featurekit import describe
+from featurekit.core import values
 from featurekit.display import Summary
 from featurekit.errors import FeaturekitError, choices, printable, quoted, shown_path
 from featurekit.outcome import Outcome

@@ -5,17 +5,16 @@ from typing import Any
 
 import polars as pl
 
-from featurekit import values
-from featurekit.building import calls
-from featurekit.building.failures import explained
 from featurekit.building.loaded import Loaded
 from featurekit.building.plan import Node
 from featurekit.building.source_rows import source_rows
+from featurekit.core import calls, values
+from featurekit.core.failures import explained
+from featurekit.core.rows import Rows
 from featurekit.errors import FeaturekitError, choices, quoted
 from featurekit.sources.splits import ROW
 from featurekit.split import largest
 from featurekit.steps.ngram_step import NgramStep
-from featurekit.steps.rows import Rows
 from featurekit.steps.spelling import Spelling
 
 _SAMPLE_ROWS = 2000

@@ -10,10 +10,10 @@ from typing import Any, Self
 
 import polars as pl
 
+from featurekit.core.step import Step
 from featurekit.errors import FeaturekitError, Site, choices, pointing_at, quoted, refuse_unknown
 from featurekit.sources.source import as_source
 from featurekit.steps.folds import Folds
-from featurekit.steps.step import Step
 from featurekit.store.records import BUILD_NAME
 
 

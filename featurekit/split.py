@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from featurekit import values
+from featurekit.core import values
 from featurekit.display import Summary
 from featurekit.errors import FeaturekitError, choices, quoted
 from featurekit.store.handle import Handle

@@ -6,9 +6,9 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from featurekit.core.values import Named
 from featurekit.store.handle import Handle
 from featurekit.store.records import Stored
-from featurekit.values import Named
 
 MOST_ROWS = 65_536
 MOST_STORED_TEXT = 8 << 20

@@ -14,10 +14,10 @@ from pathlib import Path
 from typing import Any, cast
 
 from featurekit.building import shipping
-from featurekit.building.failures import explained
 from featurekit.building.plan import Node
+from featurekit.core.failures import explained
+from featurekit.engines.partitions import Advance, Partitions, Start
 from featurekit.errors import FeaturekitError, quoted
-from featurekit.partitions import Advance, Partitions, Start
 
 _WAIT_SECONDS = 30
 _one_at_a_time = threading.Lock()

@@ -4,13 +4,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+from featurekit.core.digests import digest
+from featurekit.core.step import Step
 from featurekit.errors import FeaturekitError
 from featurekit.keys import memos
 from featurekit.keys.fingerprint import Fingerprint
 from featurekit.keys.reach import Reach
 from featurekit.steps.columns import Described
-from featurekit.steps.step import Step
-from featurekit.store.digests import digest
 from featurekit.store.records import Parameter
 
 _LONGEST_SHOWN = 120
@@ -26,7 +26,7 @@ class Definition:
 def define(step: Step, folder: Path, hash_file: Callable[[Path], str]) -> Definition:
     fingerprint = Fingerprint(folder, hash_file)
     reached = fingerprint.reach
-    reached.library("featurekit.building.calls")
+    reached.library("featurekit.core.calls")
     code = fingerprint.of(type(step))
     parameters = {}
     for name, given in sorted(step.parameters().items()):

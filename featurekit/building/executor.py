@@ -6,8 +6,8 @@ from typing import Any, Protocol
 
 from featurekit.building.guards import running
 from featurekit.building.plan import Node
-from featurekit.partitions import LocalPartitions, Partitions
-from featurekit.threads import thread_count
+from featurekit.engines.partitions import LocalPartitions, Partitions
+from featurekit.engines.threads import thread_count
 
 
 class Executor(Protocol):

@@ -15,11 +15,11 @@ from featurekit.building import blocks
 from featurekit.building.blocks import OpenInputs
 from featurekit.building.executor import Executor
 from featurekit.building.plan import Node
+from featurekit.core.rows import Rows
+from featurekit.core.values import Named, stacked
+from featurekit.engines.partitions import Partitions
 from featurekit.errors import FeaturekitError
-from featurekit.partitions import Partitions
-from featurekit.steps.rows import Rows
 from featurekit.store.handle import Handle
-from featurekit.values import Named, stacked
 
 _SMALLEST_PARTITION = 4096
 SURELY_FITS = 64 << 20

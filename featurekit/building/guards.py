@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from featurekit.building.failures import explained
 from featurekit.building.plan import Node
 from featurekit.building.watching import Watch, watching
+from featurekit.core import libraries
+from featurekit.core.failures import explained
+from featurekit.core.files import File
 from featurekit.errors import FeaturekitError, quoted, shown_path
-from featurekit.files import File
-from featurekit.keys import libraries
 from featurekit.keys.reach import Reach
 
 

@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from pathlib import Path
 
+from featurekit.core.digests import file_digest, table_digest
 from featurekit.errors import FeaturekitError, shown_path
 from featurekit.keys.reach import Reach
-from featurekit.store.digests import file_digest, table_digest
 from featurekit.store.stamps import Stamps, stamp
 
 # A write through a memory map can leave the stamp alone, and a hash this small costs under 0.1 s.

@@ -7,14 +7,14 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from featurekit.building.failures import explained
 from featurekit.building.inputs import InputFiles
 from featurekit.building.plan import Plan
 from featurekit.building.tables import Tables
 from featurekit.building.watching import watching
 from featurekit.building.workspace import Workspace
+from featurekit.core.failures import explained
+from featurekit.core.files import File, split_at_glob
 from featurekit.errors import FeaturekitError, Site, choices, quoted, shown_path
-from featurekit.files import File, split_at_glob
 from featurekit.outcome import Outcome
 from featurekit.recipe import Recipe
 from featurekit.settings import Settings

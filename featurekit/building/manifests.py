@@ -9,10 +9,10 @@ from featurekit.building.plan import FOLDS, Node
 from featurekit.building.reasons import differences
 from featurekit.building.runner import Runner
 from featurekit.building.transforming import differing
+from featurekit.core.digests import digest
 from featurekit.errors import FeaturekitError, pointing_at, quoted
 from featurekit.outcome import FeatureOutcome, Outcome
 from featurekit.sources.splits import EXTRA, ROW
-from featurekit.store.digests import digest
 from featurekit.store.records import FeatureRecord, Lineage, Manifest, SplitRecord, Stored
 
 

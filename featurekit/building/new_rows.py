@@ -5,15 +5,15 @@ from typing import Any
 
 import polars as pl
 
-from featurekit.building import calls
-from featurekit.building.failures import explained
 from featurekit.building.loaded import Loaded
 from featurekit.building.plan import Node
 from featurekit.building.runner import Runner
+from featurekit.core import calls
+from featurekit.core.failures import explained
+from featurekit.core.rows import Rows
+from featurekit.core.values import Value
 from featurekit.errors import FeaturekitError, shown_path
 from featurekit.sources.splits import checked_frame
-from featurekit.steps.rows import Rows
-from featurekit.values import Value
 
 
 class NewRows:

@@ -15,7 +15,6 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from featurekit.building import calls
 from featurekit.building.fitting import FitInputs
 from featurekit.building.guards import running
 from featurekit.building.inputs import InputFiles
@@ -23,11 +22,12 @@ from featurekit.building.jobs import Jobs, contents
 from featurekit.building.plan import Column, Node, Plan
 from featurekit.building.tables import Tables
 from featurekit.building.transforming import Transforming, View
+from featurekit.core import calls
+from featurekit.core.digests import digest
+from featurekit.core.rows import Rows
+from featurekit.core.step import overrides
 from featurekit.errors import FeaturekitError
 from featurekit.sources.splits import EXTRA
-from featurekit.steps.rows import Rows
-from featurekit.steps.step import overrides
-from featurekit.store.digests import digest
 from featurekit.store.records import Entry, Stored
 
 Hidden = frozenset[int]

@@ -12,8 +12,8 @@ from pathlib import Path
 from types import FrameType
 from typing import Any
 
-from featurekit.files import matching
-from featurekit.keys import libraries
+from featurekit.core import libraries
+from featurekit.core.files import matching
 
 _POLARS_READ, _GETENV = "featurekit.polars_read", "featurekit.getenv"
 _EVENTS = {"open", "exec", "sqlite3.connect", "pickle.find_class", _POLARS_READ, _GETENV}

@@ -15,8 +15,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from types import CodeType, ModuleType
 
-from featurekit.keys import libraries
-from featurekit.store.digests import bytes_digest
+from featurekit.core import libraries
+from featurekit.core.digests import bytes_digest
 
 _RECIPE = "__recipe__"  # The same wherever the file lies, because `__name__` can reach a key.
 _modules_lock = threading.RLock()

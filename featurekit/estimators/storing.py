@@ -15,9 +15,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from featurekit.core import libraries
 from featurekit.errors import FeaturekitError, printable
 from featurekit.estimators.fitting import is_estimator, parts
-from featurekit.keys import libraries
 
 _SCHEMA = "schema.json"
 _ALIAS = "declared_"

@@ -6,9 +6,9 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
+from featurekit.core import libraries
+from featurekit.core.digests import digest
 from featurekit.errors import PACKAGE
-from featurekit.keys import libraries
-from featurekit.store.digests import digest
 
 _IMPORT = re.compile(rb"\n[ \t]*(?:from ([\w.]+) import (\([^)]*\)|.*)|import ([\w.]+))")
 # These word errors, store values or draw progress, so no value depends on them.
@@ -16,7 +16,7 @@ _PLUMBING = re.compile(
     r"featurekit|(featurekit\.(errors|store)|blake3|lazy_loader|msgspec|rich|tqdm)(\..*)?"
 )
 # Every step goes through these, and they use scipy only to hold a matrix.
-_CARRIERS = ("featurekit.values", "featurekit.building.calls")
+_CARRIERS = ("featurekit.core.values", "featurekit.core.calls")
 
 
 class _Module(NamedTuple):

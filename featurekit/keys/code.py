@@ -7,9 +7,10 @@ from pathlib import Path
 from types import FunctionType, ModuleType
 from typing import TYPE_CHECKING, Any
 
-from featurekit.files import File
-from featurekit.keys import bytecode, libraries, members, syntax
-from featurekit.store.digests import digest
+from featurekit.core import libraries
+from featurekit.core.digests import digest
+from featurekit.core.files import File
+from featurekit.keys import bytecode, members, syntax
 
 if TYPE_CHECKING:
     from featurekit.keys.fingerprint import Fingerprint

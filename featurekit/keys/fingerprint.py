@@ -16,16 +16,16 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from featurekit.core.digests import digest, raw, table_digest
+from featurekit.core.expressions import outline
+from featurekit.core.files import File
+from featurekit.core.libraries import PYTHON
+from featurekit.core.step import Step
 from featurekit.errors import FeaturekitError
-from featurekit.files import File
 from featurekit.keys import memos, objects
 from featurekit.keys.code import Code
-from featurekit.keys.libraries import PYTHON
 from featurekit.keys.reach import Reach
-from featurekit.outline import outline
 from featurekit.sources.source import Source
-from featurekit.steps.step import Step
-from featurekit.store.digests import digest, raw, table_digest
 
 _PLAIN = {type(None), bool, int, float, complex, str, bytes, type(Ellipsis), range}
 

@@ -7,7 +7,7 @@ import sys
 from types import CodeType, FunctionType
 from typing import Any
 
-from featurekit.keys import libraries
+from featurekit.core import libraries
 
 _BOOKKEEPING = {
     *("__module__", "__qualname__", "__doc__", "__dict__", "__weakref__", "__firstlineno__"),

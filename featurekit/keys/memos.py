@@ -6,8 +6,8 @@ from collections.abc import Callable
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from featurekit.keys import libraries
-from featurekit.steps.step import Step
+from featurekit.core import libraries
+from featurekit.core.step import Step
 
 _Memoised = type(functools.cache(len))
 _compiled_as: WeakKeyDictionary[Any, str] = WeakKeyDictionary()

@@ -11,7 +11,7 @@ import sys
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from featurekit.keys import libraries
+from featurekit.core import libraries
 
 
 class Importable(NamedTuple):

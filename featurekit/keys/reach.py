@@ -9,10 +9,11 @@ from typing import Any
 
 import polars as pl
 
-from featurekit.files import File
-from featurekit.keys import builtin, libraries
+from featurekit.core import libraries
+from featurekit.core.digests import digest, file_digest
+from featurekit.core.files import File
+from featurekit.keys import builtin
 from featurekit.sources.source import Source
-from featurekit.store.digests import digest, file_digest
 
 
 @dataclass

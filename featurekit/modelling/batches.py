@@ -7,8 +7,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike, NDArray
 
-from featurekit.embeddings.flags import unpacked
-from featurekit.embeddings.tokens import check_cut, flattened, length_at
+from featurekit.engines.word_vectors.flags import unpacked
+from featurekit.engines.word_vectors.tokens import check_cut, flattened, length_at
 from featurekit.errors import FeaturekitError
 
 

@@ -10,6 +10,8 @@ import polars as pl
 from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
+from featurekit.core.rows import Rows
+from featurekit.engines.threads import on_threads
 from featurekit.errors import FeaturekitError, choices, quoted
 from featurekit.features import Features
 from featurekit.modelling.metrics import METRICS
@@ -17,8 +19,6 @@ from featurekit.modelling.ridge import ridge_predictions
 from featurekit.split import Split, chosen
 from featurekit.steps.folds import Folds
 from featurekit.steps.outcomes import outcomes
-from featurekit.steps.rows import Rows
-from featurekit.threads import on_threads
 
 _PENALTIES = (1.0, 4.0, 16.0, 64.0)
 """For features whose rows have a length of about 1, as those of TF-IDF do."""

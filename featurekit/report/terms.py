@@ -11,13 +11,13 @@ import polars as pl
 from numpy.typing import NDArray
 from scipy.special import kl_div
 
+from featurekit.core.rows import Rows
+from featurekit.core.values import Matrix
 from featurekit.errors import FeaturekitError
 from featurekit.features import Features
 from featurekit.report.groups import Groups
 from featurekit.starting.language import UNSPACED, language_of
 from featurekit.steps.counts import Counts
-from featurekit.steps.rows import Rows
-from featurekit.values import Matrix
 
 _SHOWN = 10
 _CANDIDATES = 300

@@ -6,11 +6,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from featurekit.core.digests import file_digest
 from featurekit.errors import FeaturekitError, choices, quoted
 from featurekit.sharing.remote import Remote
 from featurekit.sharing.transfer import Transfer, move_all
 from featurekit.store import records
-from featurekit.store.digests import file_digest
 from featurekit.store.records import DamagedError, Entry, Latest, Manifest, Record, Stored
 from featurekit.store.session import Session, writing
 from featurekit.store.store import Store

@@ -16,14 +16,14 @@ from scipy import sparse
 from sklearn import get_config
 from sklearn.feature_extraction import text
 
+from featurekit.engines.ngrams.arrays import Longs, Stream
+from featurekit.engines.ngrams.learning import learn
+from featurekit.engines.ngrams.matrix import Found, Weights, matrix
+from featurekit.engines.ngrams.ranking import Limits
+from featurekit.engines.ngrams.reading import NotText, Reading
+from featurekit.engines.ngrams.weights import Plain
+from featurekit.engines.partitions import LocalPartitions
 from featurekit.errors import FeaturekitError
-from featurekit.ngrams.arrays import Longs, Stream
-from featurekit.ngrams.learning import learn
-from featurekit.ngrams.matrix import Found, Weights, matrix
-from featurekit.ngrams.ranking import Limits
-from featurekit.ngrams.reading import NotText, Reading
-from featurekit.ngrams.weights import Plain
-from featurekit.partitions import LocalPartitions
 from featurekit.sklearn.terms import NotForTheEngine, Terms
 
 PARTITION_CHARACTERS = 1 << 22

@@ -5,9 +5,9 @@ from functools import wraps
 from itertools import count
 from typing import Any
 
-from featurekit.ngrams.arrays import Strings
-from featurekit.ngrams.reading import Reading
-from featurekit.ngrams.vocabulary import Vocabulary
+from featurekit.engines.ngrams.arrays import Strings
+from featurekit.engines.ngrams.reading import Reading
+from featurekit.engines.ngrams.vocabulary import Vocabulary
 
 
 class NotForTheEngine(Exception):

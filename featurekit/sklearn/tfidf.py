@@ -7,9 +7,9 @@ from typing import Any, Self
 import numpy as np
 from sklearn.feature_extraction import text
 
-from featurekit.ngrams.matrix import Found, totals
-from featurekit.ngrams.reading import NotText
-from featurekit.ngrams.weights import TfIdf, idf
+from featurekit.engines.ngrams.matrix import Found, totals
+from featurekit.engines.ngrams.reading import NotText
+from featurekit.engines.ngrams.weights import TfIdf, idf
 from featurekit.sklearn.count import CountVectorizer
 from featurekit.sklearn.terms import NotForTheEngine
 

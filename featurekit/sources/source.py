@@ -10,8 +10,8 @@ from typing import Any
 
 import polars as pl
 
+from featurekit.core.files import matching
 from featurekit.errors import FeaturekitError, Site, choices, quoted, shown_path
-from featurekit.files import matching
 from featurekit.sources.spill import collected
 
 FORMATS = ("csv", "lines", "parquet", "feather", "jsonl", "xlsx")

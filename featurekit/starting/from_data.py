@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from featurekit.core.files import split_at_glob
 from featurekit.errors import FeaturekitError, Site, quoted
-from featurekit.files import split_at_glob
 from featurekit.sources.sheet import folded
 from featurekit.sources.source import Source, read
 from featurekit.sources.splits import Reader, read_splits, read_whole

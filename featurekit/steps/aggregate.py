@@ -5,11 +5,11 @@ from typing import Any
 
 import polars as pl
 
+from featurekit.core.rows import Rows
+from featurekit.core.step import Input, State, Step
 from featurekit.errors import FeaturekitError, pointing_at
 from featurekit.steps import groups
 from featurekit.steps.columns import Columns
-from featurekit.steps.rows import Rows
-from featurekit.steps.step import Input, State, Step
 
 _GROUP, _MEDIAN = "__group__", "__median__"
 

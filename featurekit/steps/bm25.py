@@ -6,12 +6,12 @@ from dataclasses import KW_ONLY
 from numbers import Real
 from typing import TYPE_CHECKING
 
+from featurekit.core.rows import Rows
+from featurekit.core.step import State
 from featurekit.steps.ngram_step import VocabularyStep
-from featurekit.steps.rows import Rows
-from featurekit.steps.step import State
 
 if TYPE_CHECKING:
-    from featurekit.ngrams.matrix import Weights
+    from featurekit.engines.ngrams.matrix import Weights
 
 
 class Bm25(VocabularyStep):
@@ -32,7 +32,7 @@ class Bm25(VocabularyStep):
         self._expect("b", isinstance(self.b, Real) and 0 <= float(self.b) <= 1, "from 0 to 1")
 
     def fit(self, rows: Rows) -> State:
-        from featurekit.ngrams.weights import bm25_idf
+        from featurekit.engines.ngrams.weights import bm25_idf
 
         terms = self.counted(rows)
         total = max(1, int(terms["rows" if self.binary else "count"].sum()))
@@ -42,7 +42,7 @@ class Bm25(VocabularyStep):
         }
 
     def weights(self, state: State) -> Weights:
-        from featurekit.ngrams.weights import Saturating
+        from featurekit.engines.ngrams.weights import Saturating
 
         idf = state["vocabulary"]["idf"].to_numpy(writable=True)
         return Saturating(idf, state["mean_length"], float(self.k1), float(self.b), self.binary)

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
+from featurekit.core.expressions import Outline, outline
+from featurekit.core.rows import Rows
+from featurekit.core.step import State, Step
 from featurekit.errors import FeaturekitError, pointing_at, quoted
-from featurekit.outline import Outline, outline
-from featurekit.steps.rows import Rows
-from featurekit.steps.step import State, Step
 
 
 class _Reading(NamedTuple):

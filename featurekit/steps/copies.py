@@ -3,10 +3,10 @@
 import numpy as np
 import polars as pl
 
+from featurekit.core.rows import Rows
+from featurekit.core.step import Input, State, Step
 from featurekit.errors import FeaturekitError
 from featurekit.steps import groups
-from featurekit.steps.rows import Rows
-from featurekit.steps.step import Input, State, Step
 
 
 class Copies(Step):

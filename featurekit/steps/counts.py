@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from featurekit.core.rows import Rows
+from featurekit.core.step import State
 from featurekit.steps.ngram_step import VocabularyStep
-from featurekit.steps.rows import Rows
-from featurekit.steps.step import State
 
 if TYPE_CHECKING:
-    from featurekit.ngrams.matrix import Weights
+    from featurekit.engines.ngrams.matrix import Weights
 
 
 class Counts(VocabularyStep):
@@ -19,6 +19,6 @@ class Counts(VocabularyStep):
         return {"vocabulary": self.counted(rows)}
 
     def weights(self, state: State) -> Weights:
-        from featurekit.ngrams.weights import Plain
+        from featurekit.engines.ngrams.weights import Plain
 
         return Plain(self.binary)

@@ -7,14 +7,19 @@ from typing import Any, TypeAlias, get_args
 import numpy as np
 import polars as pl
 
-from featurekit.embeddings.blending import Part, Unknown, blend
-from featurekit.embeddings.coverage import coverage, misses
-from featurekit.embeddings.matching import CAREFUL, RULES, Meaning, Rule, matched, named
-from featurekit.embeddings.tokens import as_tokens, counted, ranked
-from featurekit.embeddings.vocabulary import FIRST_WORD, UNSEEN, spare_words, with_reserved_rows
+from featurekit.core.rows import Rows
+from featurekit.core.step import Input, State, Step
+from featurekit.engines.word_vectors.blending import Part, Unknown, blend
+from featurekit.engines.word_vectors.coverage import coverage, misses
+from featurekit.engines.word_vectors.matching import CAREFUL, RULES, Meaning, Rule, matched, named
+from featurekit.engines.word_vectors.tokens import as_tokens, counted, ranked
+from featurekit.engines.word_vectors.vocabulary import (
+    FIRST_WORD,
+    UNSEEN,
+    spare_words,
+    with_reserved_rows,
+)
 from featurekit.errors import FeaturekitError, pointing_at
-from featurekit.steps.rows import Rows
-from featurekit.steps.step import Input, State, Step
 from featurekit.text.column import check_choice
 
 Mean: TypeAlias = str | Step | Mapping[Any, float]

@@ -4,8 +4,8 @@ from typing import Any
 
 import polars as pl
 
-from featurekit.steps.rows import Rows
-from featurekit.values import kind_of
+from featurekit.core.rows import Rows
+from featurekit.core.values import kind_of
 
 
 def estimator_inputs(rows: Rows) -> Any:

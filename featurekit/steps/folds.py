@@ -6,9 +6,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from featurekit.core.rows import Rows
+from featurekit.core.step import Input, State, Step
 from featurekit.errors import FeaturekitError
-from featurekit.steps.rows import Rows
-from featurekit.steps.step import Input, State, Step
 
 Codes = NDArray[np.int64]
 

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from featurekit.core.rows import Rows
+from featurekit.core.step import State
 from featurekit.steps.ngram_step import NgramStep
-from featurekit.steps.rows import Rows
-from featurekit.steps.step import State
 
 if TYPE_CHECKING:
-    from featurekit.ngrams.hashing import Hashing
-    from featurekit.values import Matrix
+    from featurekit.core.values import Matrix
+    from featurekit.engines.ngrams.hashing import Hashing
 
 MOST_COLUMNS = 2**26
 
@@ -35,13 +35,13 @@ class Hashed(NgramStep):
         self._expect_flags("sublinear_tf")
 
     def prepare(self, state: State) -> Hashing:
-        from featurekit.ngrams.hashing import Hashing
+        from featurekit.engines.ngrams.hashing import Hashing
 
         return Hashing(self.reading(), int(self.n_features))
 
     def transform(self, rows: Rows, hashing: Hashing) -> Matrix:
-        from featurekit.ngrams.matrix import matrix
-        from featurekit.ngrams.weights import TfIdf
+        from featurekit.engines.ngrams.matrix import matrix
+        from featurekit.engines.ngrams.weights import TfIdf
 
         weights = TfIdf(None, self.norm, bool(self.binary), bool(self.sublinear_tf))
         return matrix(hashing.find(self.documents(rows)), weights, np.float32)

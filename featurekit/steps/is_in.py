@@ -4,12 +4,12 @@ from collections.abc import Callable, Collection
 
 import polars as pl
 
+from featurekit.core.files import File
+from featurekit.core.rows import Rows
+from featurekit.core.step import Input, State, Step
 from featurekit.errors import FeaturekitError, choices
-from featurekit.files import File
 from featurekit.sources.source import Source, as_source, read
 from featurekit.sources.table import read_table
-from featurekit.steps.rows import Rows
-from featurekit.steps.step import Input, State, Step
 
 
 class IsIn(Step):

@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
+from featurekit.core.rows import Rows
+from featurekit.core.step import Input, State, Step
+from featurekit.core.values import Matrix
 from featurekit.errors import FeaturekitError
 from featurekit.steps.outcomes import is_quantity, outcomes
-from featurekit.steps.rows import Rows
-from featurekit.steps.step import Input, State, Step
-from featurekit.values import Matrix
 
 
 class NaiveBayes(Step):

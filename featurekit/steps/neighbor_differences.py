@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
+from featurekit.core.rows import Rows
+from featurekit.core.step import Input, State
+from featurekit.core.values import as_array
 from featurekit.steps.neighbors import OfNeighbors, neighbor_means
-from featurekit.steps.rows import Rows
-from featurekit.steps.step import Input, State
-from featurekit.values import as_array
 
 
 class NeighborDifferences(OfNeighbors):

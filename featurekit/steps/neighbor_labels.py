@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
+from featurekit.core.rows import Rows
+from featurekit.core.step import State
 from featurekit.errors import FeaturekitError
 from featurekit.steps.neighbors import OfNeighbors, neighbor_means
 from featurekit.steps.outcomes import outcomes
-from featurekit.steps.rows import Rows
-from featurekit.steps.step import State
 
 
 class NeighborLabels(OfNeighbors):

@@ -8,10 +8,10 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from featurekit.core.rows import Rows
+from featurekit.core.step import Input, State, Step
+from featurekit.core.values import Matrix, kind_of
 from featurekit.errors import FeaturekitError, Site
-from featurekit.steps.rows import Rows
-from featurekit.steps.step import Input, State, Step
-from featurekit.values import Matrix, kind_of
 
 _MOST_NEIGHBORS = 1000
 
@@ -60,12 +60,12 @@ class Search(Step):
     effort: int | None
 
     def fit(self, rows: Rows) -> State:
-        from featurekit.neighbors.index import unit_rows
+        from featurekit.engines.neighbors.index import unit_rows
 
         return {"vectors": unit_rows(_vectors(rows))}
 
     def prepare(self, state: State) -> Any:
-        from featurekit.neighbors.index import Index
+        from featurekit.engines.neighbors.index import Index
 
         return Index(state["vectors"], self.effort)
 

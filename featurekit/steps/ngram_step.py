@@ -12,15 +12,15 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
+from featurekit.core.rows import Rows
+from featurekit.core.step import Input, State, Step
 from featurekit.errors import FeaturekitError, quoted
-from featurekit.steps.rows import Rows
-from featurekit.steps.step import Input, State, Step
 
 if TYPE_CHECKING:
-    from featurekit.ngrams.matrix import Weights
-    from featurekit.ngrams.reading import Reading
-    from featurekit.ngrams.vocabulary import Vocabulary
-    from featurekit.values import Matrix
+    from featurekit.core.values import Matrix
+    from featurekit.engines.ngrams.matrix import Weights
+    from featurekit.engines.ngrams.reading import Reading
+    from featurekit.engines.ngrams.vocabulary import Vocabulary
 
 LONGEST_NGRAM = 100
 
@@ -68,7 +68,7 @@ class NgramStep(Step):
             object.__setattr__(self, "stop_words", frozenset(words))
 
     def reading(self) -> Reading:
-        from featurekit.ngrams.reading import Reading
+        from featurekit.engines.ngrams.reading import Reading
 
         stop_words = self.stop_words or ()
         if stop_words == "english":
@@ -142,8 +142,8 @@ class VocabularyStep(NgramStep):
 
     def counted(self, rows: Rows) -> pl.DataFrame:
         """Each kept term, with how often it occurs, and in how many rows."""
-        from featurekit.ngrams.learning import count_terms, learn
-        from featurekit.ngrams.ranking import Limits
+        from featurekit.engines.ngrams.learning import count_terms, learn
+        from featurekit.engines.ngrams.ranking import Limits
 
         reading = self.reading()
         partitions = rows.partitions(self.documents, threaded=not reading.calls_users_code)
@@ -162,14 +162,14 @@ class VocabularyStep(NgramStep):
         return pl.DataFrame({"term": terms, "count": learned.counts, "rows": learned.row_counts})
 
     def prepare(self, state: State) -> tuple[Vocabulary, Weights]:
-        from featurekit.ngrams.arrays import Strings
-        from featurekit.ngrams.vocabulary import Vocabulary
+        from featurekit.engines.ngrams.arrays import Strings
+        from featurekit.engines.ngrams.vocabulary import Vocabulary
 
         terms = Strings.of(state["vocabulary"]["term"])
         return Vocabulary.of_terms(self.reading(), terms), self.weights(state)
 
     def transform(self, rows: Rows, prepared: tuple[Vocabulary, Weights]) -> Matrix:
-        from featurekit.ngrams.matrix import matrix
+        from featurekit.engines.ngrams.matrix import matrix
 
         vocabulary, weights = prepared
         return matrix(vocabulary.find(self.documents(rows)), weights, np.float32)

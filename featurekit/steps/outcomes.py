@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from featurekit.steps.rows import Rows
+from featurekit.core.rows import Rows
 
 _MOST_CLASSES = 100
 

@@ -5,11 +5,11 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from featurekit.embeddings.tokens import as_tokens, counted, flattened, ranked
-from featurekit.embeddings.vocabulary import Vocabulary
+from featurekit.core.rows import Rows
+from featurekit.core.step import Fitted, Input, State, Step
+from featurekit.engines.word_vectors.tokens import as_tokens, counted, flattened, ranked
+from featurekit.engines.word_vectors.vocabulary import Vocabulary
 from featurekit.errors import FeaturekitError, pointing_at
-from featurekit.steps.rows import Rows
-from featurekit.steps.step import Fitted, Input, State, Step
 from featurekit.text.column import check_choice
 
 
@@ -41,7 +41,7 @@ class Pooled(Step):
         return {"weights": weights.astype(np.float32)}
 
     def transform(self, rows: Rows, state: State) -> NDArray[np.float32]:
-        from featurekit.embeddings import pooling
+        from featurekit.engines.word_vectors import pooling
 
         vocabulary = Vocabulary(rows.state("embedding"))
         tokens, offsets = flattened(as_tokens(rows["tokens"]))

@@ -5,12 +5,18 @@ from typing import Literal
 import numpy as np
 import polars as pl
 
-from featurekit.embeddings.flags import packed
-from featurekit.embeddings.tokens import as_tokens, check_cut, flattened, length_at, regrouped
-from featurekit.embeddings.vocabulary import Vocabulary
+from featurekit.core.rows import Rows
+from featurekit.core.step import Fitted, Input, State, Step
+from featurekit.engines.word_vectors.flags import packed
+from featurekit.engines.word_vectors.tokens import (
+    as_tokens,
+    check_cut,
+    flattened,
+    length_at,
+    regrouped,
+)
+from featurekit.engines.word_vectors.vocabulary import Vocabulary
 from featurekit.errors import FeaturekitError, pointing_at
-from featurekit.steps.rows import Rows
-from featurekit.steps.step import Fitted, Input, State, Step
 
 
 class Sequences(Step):

@@ -5,11 +5,11 @@ from typing import Any, Literal
 
 import polars as pl
 
-from featurekit.embeddings.speller import LETTERS, Speller
-from featurekit.embeddings.tokens import as_tokens, counted, flattened, ranked, regrouped
+from featurekit.core.rows import Rows
+from featurekit.core.step import Input, State, Step
+from featurekit.engines.word_vectors.speller import LETTERS, Speller
+from featurekit.engines.word_vectors.tokens import as_tokens, counted, flattened, ranked, regrouped
 from featurekit.errors import FeaturekitError, pointing_at
-from featurekit.steps.rows import Rows
-from featurekit.steps.step import Input, State, Step
 from featurekit.steps.word_lists import Words, is_step, listed
 from featurekit.text.column import check_choice
 

@@ -3,11 +3,11 @@
 import numpy as np
 import polars as pl
 
+from featurekit.core.rows import Rows
+from featurekit.core.step import Input, State, Step
 from featurekit.errors import FeaturekitError
 from featurekit.steps import groups
 from featurekit.steps.outcomes import outcomes
-from featurekit.steps.rows import Rows
-from featurekit.steps.step import Input, State, Step
 
 
 class TargetEncoding(Step):

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from featurekit.core.rows import Rows
+from featurekit.core.step import State
 from featurekit.steps.ngram_step import VocabularyStep
-from featurekit.steps.rows import Rows
-from featurekit.steps.step import State
 
 if TYPE_CHECKING:
-    from featurekit.ngrams.matrix import Weights
+    from featurekit.engines.ngrams.matrix import Weights
 
 
 class Tfidf(VocabularyStep):
@@ -34,7 +34,7 @@ class Tfidf(VocabularyStep):
         self._expect_flags("use_idf", "smooth_idf", "sublinear_tf")
 
     def fit(self, rows: Rows) -> State:
-        from featurekit.ngrams.weights import idf
+        from featurekit.engines.ngrams.weights import idf
 
         terms = self.counted(rows)
         # A given term that no row has would be infinite unsmoothed, so it counts as in one row.
@@ -43,7 +43,7 @@ class Tfidf(VocabularyStep):
         return {"vocabulary": terms.with_columns(idf=weights) if self.use_idf else terms}
 
     def weights(self, state: State) -> Weights:
-        from featurekit.ngrams.weights import TfIdf
+        from featurekit.engines.ngrams.weights import TfIdf
 
         idf = state["vocabulary"]["idf"].to_numpy(writable=True) if self.use_idf else None
         return TfIdf(idf, self.norm, bool(self.binary), bool(self.sublinear_tf))

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from featurekit.embeddings.tokens import as_tokens, counted, ranked
+from featurekit.core.rows import Rows
+from featurekit.core.step import Input, State, Step
+from featurekit.engines.word_vectors.tokens import as_tokens, counted, ranked
 from featurekit.errors import FeaturekitError
-from featurekit.steps.rows import Rows
-from featurekit.steps.step import Input, State, Step
 
 
 class TrainedVectors(Step):

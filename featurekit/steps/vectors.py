@@ -2,10 +2,10 @@
 
 import os
 
+from featurekit.core.files import File, file
+from featurekit.core.rows import Rows
+from featurekit.core.step import State, Step
 from featurekit.errors import FeaturekitError
-from featurekit.files import File, file
-from featurekit.steps.rows import Rows
-from featurekit.steps.step import State, Step
 
 
 class Vectors(Step):

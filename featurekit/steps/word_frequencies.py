@@ -2,9 +2,9 @@
 
 import polars as pl
 
-from featurekit.embeddings.tokens import as_tokens, counted, flattened, ranked, regrouped
-from featurekit.steps.rows import Rows
-from featurekit.steps.step import Input, State, Step
+from featurekit.core.rows import Rows
+from featurekit.core.step import Input, State, Step
+from featurekit.engines.word_vectors.tokens import as_tokens, counted, flattened, ranked, regrouped
 
 
 class WordFrequencies(Step):

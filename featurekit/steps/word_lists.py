@@ -5,11 +5,11 @@ from typing import TypeAlias
 
 import polars as pl
 
+from featurekit.core.files import File
+from featurekit.core.rows import Rows
+from featurekit.core.step import Step
 from featurekit.errors import FeaturekitError, quoted, shown_path
-from featurekit.files import File
 from featurekit.sources.content import as_utf8, unpacked
-from featurekit.steps.rows import Rows
-from featurekit.steps.step import Step
 
 Words: TypeAlias = "File | Collection[str] | str | Step"
 """An `fk.file` with a word on each line, the words themselves, or an `fk.Vectors` or its name."""

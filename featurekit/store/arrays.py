@@ -12,7 +12,7 @@ from typing import IO, Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from featurekit.store.digests import raw
+from featurekit.core.digests import raw
 
 _ALIGNMENT = 64
 _PIECE_BYTES = 1 << 24

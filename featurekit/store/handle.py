@@ -14,12 +14,12 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from featurekit.core.digests import bytes_digest
+from featurekit.core.values import Matrix
 from featurekit.errors import printable, shown_path
 from featurekit.store.arrays import Mapped
-from featurekit.store.digests import bytes_digest
 from featurekit.store.records import DamagedError, Stored
 from featurekit.store.stamps import SMALL_FILE, Stamps, stamp
-from featurekit.values import Matrix
 
 _UNREADABLE = (ValueError, KeyError, zipfile.BadZipFile, pl.exceptions.PolarsError)
 

@@ -4,8 +4,8 @@ import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from featurekit.files import matching
-from featurekit.store.digests import digest
+from featurekit.core.digests import digest
+from featurekit.core.files import matching
 from featurekit.store.records import Origin
 from featurekit.store.store import Store
 

@@ -7,8 +7,8 @@ from typing import Annotated, Any, Literal, TypeAlias, TypeVar
 import msgspec
 from msgspec import Meta, Struct
 
+from featurekit.core.digests import digest
 from featurekit.errors import FeaturekitError, shown_path
-from featurekit.store.digests import digest
 
 DIGEST = "[0-9a-f]{40}"
 OBJECT_NAME = rf"{DIGEST}\.(?:parquet|npz|npy|json)"

@@ -22,9 +22,9 @@ from typing import Any
 from filelock import BaseFileLock, FileLock, Timeout
 from msgspec import Struct
 
+from featurekit.core.digests import file_digest
 from featurekit.errors import FeaturekitError
 from featurekit.store import records, writers
-from featurekit.store.digests import file_digest
 from featurekit.store.records import DamagedError, Entry, Latest, Manifest, Stored
 from featurekit.store.stamps import SMALL_FILE, stamp
 from featurekit.store.store import FOLDERS, FORMAT, MARKER, Store

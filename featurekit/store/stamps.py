@@ -10,7 +10,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from featurekit.store.digests import digest, file_digest
+from featurekit.core.digests import digest, file_digest
 
 SMALL_FILE = 1 << 20
 

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from featurekit.core.digests import file_digest
 from featurekit.errors import shown_path
 from featurekit.store import records
-from featurekit.store.digests import file_digest
 from featurekit.store.records import DamagedError, Entry, Latest, Manifest
 from featurekit.store.session import claims, gate, remove_abandoned, running
 from featurekit.store.store import Store

@@ -11,10 +11,10 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from featurekit.core.digests import TableContent
+from featurekit.core.values import Matrix, kind_of
 from featurekit.store.arrays import Pieces, Spool, write_npz
-from featurekit.store.digests import TableContent
 from featurekit.store.records import Kind
-from featurekit.values import Matrix, kind_of
 
 COLUMN = "value"
 """What a lone column is called in its file. A feature's name is no part of what is stored."""

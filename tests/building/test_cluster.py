@@ -140,7 +140,7 @@ def test_mistakes_on_a_worker_are_told_as_they_are_here(project, cluster, monkey
     assert 'variable "SUFFIX" differs' in refusal(
         "lambda t: t + os.getenv('SUFFIX', '')", "import os"
     )
-    monkeypatch.setattr("featurekit.keys.libraries.versions", lambda file: {"polars": "0.1"})
+    monkeypatch.setattr("featurekit.core.libraries.versions", lambda file: {"polars": "0.1"})
     assert "not 0.1" in refusal("lambda t: regex.escape(t)", "import regex")
 
 

@@ -29,7 +29,7 @@ def corpus(project):
 def test_the_partitioning_changes_no_result(project, corpus, monkeypatch):
     whole = project.build(cache="whole")
     monkeypatch.setattr("featurekit.sources.spill.IN_MEMORY", 0)
-    monkeypatch.setattr("featurekit.partitions.KEPT_IN_MEMORY", 2000)
+    monkeypatch.setattr("featurekit.engines.partitions.KEPT_IN_MEMORY", 2000)
     monkeypatch.setattr("featurekit.building.blocks.MOST_ROWS", 37)
     # With no memory to spare, a step that read all its rows at once would be refused.
     monkeypatch.setattr("featurekit.building.fitting.SURELY_FITS", 0)

@@ -9,7 +9,7 @@ import pytest
 from sklearn.feature_extraction import text as theirs
 
 from featurekit import sklearn as ours
-from featurekit.ngrams import matrix, reading, vocabulary
+from featurekit.engines.ngrams import matrix, reading, vocabulary
 
 PIECES = [
     *"aaabbcAB",

@@ -37,7 +37,7 @@ def test_a_copy_is_a_neighbor_and_a_missing_one_counts_as_zero(build_frames):
 
 
 def test_a_small_budget_still_finds_near_copies(build_frames, monkeypatch):
-    monkeypatch.setattr("featurekit.neighbors.index._FREE_VISITS", 0)
+    monkeypatch.setattr("featurekit.engines.neighbors.index._FREE_VISITS", 0)
     random = np.random.default_rng(0)
     texts = [" ".join(f"w{n}" for n in random.zipf(1.3, 12)) for _ in range(1500)]
     copies = [text.partition(" ")[2] for text in texts]

@@ -14,9 +14,9 @@ import numpy as np
 import pytest
 
 import featurekit as fk
+from featurekit.core.digests import digest, file_digest
 from featurekit.sources.splits import read_splits
 from featurekit.store import records, writers
-from featurekit.store.digests import digest, file_digest
 from featurekit.store.session import gate
 from featurekit.store.store import Store
 

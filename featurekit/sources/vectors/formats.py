@@ -11,9 +11,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from featurekit.engines.threads import on_threads, thread_count
 from featurekit.errors import FeaturekitError, quoted
 from featurekit.sources.vectors.parsers import Fault, parse_lines, parse_records
-from featurekit.threads import on_threads, thread_count
 
 _HEADER = re.compile(rb"\s*(\d{1,12})[ \t]+(\d{1,12})[ \t\r]*\n")
 _NUMBER = re.compile(rb"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")

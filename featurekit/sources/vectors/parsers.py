@@ -9,7 +9,7 @@ from enum import IntEnum
 import numpy as np
 from numpy.typing import NDArray
 
-from featurekit.kernels import inlined, kernel
+from featurekit.engines.kernels import inlined, kernel
 
 Bytes = NDArray[np.uint8]
 

@@ -10,11 +10,11 @@ from typing import Any, TypeAlias
 import numpy as np
 import polars as pl
 
-from featurekit.ngrams.arrays import SPACE, Stream, Strings, Tokens, offsets_of, spans
-from featurekit.ngrams.characters import NOT_LOWERED_ALONE, character_stream, words_in
-from featurekit.ngrams.patterns import WORDS_WITH_MARKS, word_pattern
-from featurekit.ngrams.words import Words
-from featurekit.threads import on_threads, thread_count
+from featurekit.engines.ngrams.arrays import SPACE, Stream, Strings, Tokens, offsets_of, spans
+from featurekit.engines.ngrams.characters import NOT_LOWERED_ALONE, character_stream, words_in
+from featurekit.engines.ngrams.patterns import WORDS_WITH_MARKS, word_pattern
+from featurekit.engines.ngrams.words import Words
+from featurekit.engines.threads import on_threads, thread_count
 
 Documents: TypeAlias = "list[Any] | pl.Series"
 """Texts, or a column of token lists. A null in a column has no n-grams."""

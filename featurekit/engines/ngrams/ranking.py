@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from featurekit.engines.ngrams.arrays import BREAK, Ints, Longs
 from featurekit.errors import FeaturekitError
-from featurekit.ngrams.arrays import BREAK, Ints, Longs
 
 TOO_RARE = BREAK
 """The fate of an n-gram that no kept one can hold."""

@@ -7,8 +7,8 @@ from typing import TypeAlias
 
 import polars as pl
 
-from featurekit.embeddings import forms, misspellings, pieces
-from featurekit.embeddings.lexicon import Lexicon
+from featurekit.engines.word_vectors import forms, misspellings, pieces
+from featurekit.engines.word_vectors.lexicon import Lexicon
 
 Meaning: TypeAlias = str | Sequence[str]
 """A word, or several whose mean is wanted."""

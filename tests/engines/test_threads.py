@@ -3,7 +3,7 @@ import time
 
 import pytest
 
-from featurekit.threads import on_threads, thread_count
+from featurekit.engines.threads import on_threads, thread_count
 
 
 @pytest.mark.skipif(thread_count() < 2, reason="needs two threads")

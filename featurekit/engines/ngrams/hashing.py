@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from featurekit.kernels import inlined, kernel
-from featurekit.ngrams.arrays import SPACE, Ints, Longs, Stream
-from featurekit.ngrams.matrix import Found
-from featurekit.ngrams.reading import Documents, Reading, SpacedToken
-from featurekit.ngrams.words import Words
+from featurekit.engines.kernels import inlined, kernel
+from featurekit.engines.ngrams.arrays import SPACE, Ints, Longs, Stream
+from featurekit.engines.ngrams.matrix import Found
+from featurekit.engines.ngrams.reading import Documents, Reading, SpacedToken
+from featurekit.engines.ngrams.words import Words
 
 _WORD = 0xFFFFFFFF
 _Hash = tuple[int, int, int]

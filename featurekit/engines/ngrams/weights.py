@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from featurekit.kernels import kernel
-from featurekit.ngrams.arrays import Ints, Longs
-from featurekit.ngrams.matrix import Counted
+from featurekit.engines.kernels import kernel
+from featurekit.engines.ngrams.arrays import Ints, Longs
+from featurekit.engines.ngrams.matrix import Counted
 
 Floats = NDArray[np.float64]
 _NO_IDF = np.zeros(0)

@@ -6,8 +6,8 @@ from contextlib import contextmanager
 
 import polars as pl
 
+from featurekit.core import libraries
 from featurekit.errors import FeaturekitError, Site, pointing_at
-from featurekit.keys import libraries
 
 
 @contextmanager

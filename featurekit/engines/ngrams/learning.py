@@ -8,15 +8,22 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from featurekit.kernels import kernel
-from featurekit.ngrams.arrays import BREAK, SPACE, Ints, Longs, Strings, with_room
-from featurekit.ngrams.matrix import totals
-from featurekit.ngrams.pairs import Pairs
-from featurekit.ngrams.ranking import OUTRANKED, TOO_RARE, Limits, Ngrams, joined, least_score
-from featurekit.ngrams.reading import Documents, Reading, SpacedToken
-from featurekit.ngrams.vocabulary import Vocabulary
-from featurekit.ngrams.words import Words
-from featurekit.partitions import Arrays, Partitions
+from featurekit.engines.kernels import kernel
+from featurekit.engines.ngrams.arrays import BREAK, SPACE, Ints, Longs, Strings, with_room
+from featurekit.engines.ngrams.matrix import totals
+from featurekit.engines.ngrams.pairs import Pairs
+from featurekit.engines.ngrams.ranking import (
+    OUTRANKED,
+    TOO_RARE,
+    Limits,
+    Ngrams,
+    joined,
+    least_score,
+)
+from featurekit.engines.ngrams.reading import Documents, Reading, SpacedToken
+from featurekit.engines.ngrams.vocabulary import Vocabulary
+from featurekit.engines.ngrams.words import Words
+from featurekit.engines.partitions import Arrays, Partitions
 
 
 @dataclass(frozen=True)

@@ -5,14 +5,14 @@ from functools import cached_property
 
 import numpy as np
 
-from featurekit.kernels import kernel
-from featurekit.ngrams.arrays import SPACE, Ints, Longs, Stream, Strings, Tokens, offsets_of
-from featurekit.ngrams.matrix import PIECE, Found
-from featurekit.ngrams.pairs import Pairs
-from featurekit.ngrams.ranking import Ngrams
-from featurekit.ngrams.reading import Documents, Reading, SpacedToken
-from featurekit.ngrams.words import Words
-from featurekit.threads import on_threads
+from featurekit.engines.kernels import kernel
+from featurekit.engines.ngrams.arrays import SPACE, Ints, Longs, Stream, Strings, Tokens, offsets_of
+from featurekit.engines.ngrams.matrix import PIECE, Found
+from featurekit.engines.ngrams.pairs import Pairs
+from featurekit.engines.ngrams.ranking import Ngrams
+from featurekit.engines.ngrams.reading import Documents, Reading, SpacedToken
+from featurekit.engines.ngrams.words import Words
+from featurekit.engines.threads import on_threads
 
 
 class Vocabulary:

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import polars as pl
 
-from featurekit.embeddings.speller import LETTERS, Speller
+from featurekit.engines.word_vectors.speller import LETTERS, Speller
 
 COMMON = 100_000
 """Further down a file, most words are names and misspellings, which make poor guesses."""

@@ -13,8 +13,8 @@ import polars as pl
 from featurekit.errors import FeaturekitError, Site, refuse_unknown
 
 if TYPE_CHECKING:
-    from featurekit.steps.rows import Rows
-    from featurekit.values import Value
+    from featurekit.core.rows import Rows
+    from featurekit.core.values import Value
 
 Input: TypeAlias = "str | pl.Expr | Step | Sequence[str | pl.Expr | Step]"
 """Marks a field whose rows the step reads: names, expressions or steps, one or several."""

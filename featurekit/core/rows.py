@@ -11,9 +11,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from featurekit import values
+from featurekit.core import values
+from featurekit.engines.partitions import LocalPartitions, Partitions
 from featurekit.errors import FeaturekitError, choices, quoted
-from featurekit.partitions import LocalPartitions, Partitions
 
 T = TypeVar("T")
 

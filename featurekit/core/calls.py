@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from featurekit.core.rows import Rows
+from featurekit.core.step import State, Step
+from featurekit.core.values import Value, kind_of
 from featurekit.errors import FeaturekitError, quoted
-from featurekit.steps.rows import Rows
-from featurekit.steps.step import State, Step
 from featurekit.store import writers
-from featurekit.values import Value, kind_of
 
 
 def fit(step: Step, rows: Rows) -> State:

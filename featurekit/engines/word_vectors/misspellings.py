@@ -4,8 +4,8 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from featurekit.embeddings.lexicon import COMMON, Lexicon
-from featurekit.embeddings.speller import edits_within
+from featurekit.engines.word_vectors.lexicon import COMMON, Lexicon
+from featurekit.engines.word_vectors.speller import edits_within
 
 _RAREST = {4: 500, 5: 5_000, 6: 20_000, 7: 60_000}
 """By the evidence for it, how common a correction must be. A short word has chance neighbours."""

@@ -7,7 +7,7 @@ out, and `out` starts as zeros, which a row keeps if no token is left.
 import numpy as np
 from numpy.typing import NDArray
 
-from featurekit.kernels import kernel
+from featurekit.engines.kernels import kernel
 
 Floats = NDArray[np.float32]
 

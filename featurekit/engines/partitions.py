@@ -8,7 +8,7 @@ from typing import Any, Protocol, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from featurekit.threads import on_threads, thread_count
+from featurekit.engines.threads import on_threads, thread_count
 
 Arrays: TypeAlias = tuple[NDArray[Any], ...]
 Start: TypeAlias = Callable[[Any], tuple[Arrays, Any]]

@@ -8,7 +8,7 @@ from functools import partial
 
 import polars as pl
 
-from featurekit.embeddings.lexicon import Lexicon
+from featurekit.engines.word_vectors.lexicon import Lexicon
 from featurekit.text.words import lemmatize, stem
 
 _SINGULARS = {

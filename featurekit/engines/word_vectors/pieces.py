@@ -2,8 +2,8 @@
 
 import regex
 
-from featurekit.embeddings.forms import rounded
-from featurekit.embeddings.lexicon import COMMON, Lexicon
+from featurekit.engines.word_vectors.forms import rounded
+from featurekit.engines.word_vectors.lexicon import COMMON, Lexicon
 
 _PART = regex.compile(r"\p{Lu}{2,}s\b|\p{Lu}?\p{Ll}+|\p{Lu}+(?!\p{Ll})|[\p{L}\p{M}]+|\d+")
 _PREFIX = regex.compile(

@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 from scipy import sparse
 from sparse_dot_topn import sp_matmul_topn
 
-from featurekit.neighbors.scoring import dot_products
-from featurekit.threads import on_threads, thread_count
-from featurekit.values import Matrix
+from featurekit.core.values import Matrix
+from featurekit.engines.neighbors.scoring import dot_products
+from featurekit.engines.threads import on_threads, thread_count
 
 Found = tuple[NDArray[np.int32], NDArray[np.float32]]
 """Each query's nearest rows and their similarities, best first. The rest is -1 and 0."""

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from featurekit.kernels import kernel
-from featurekit.ngrams.arrays import BREAK, Ints, Longs, Stream, Strings, Tokens, with_room
+from featurekit.engines.kernels import kernel
+from featurekit.engines.ngrams.arrays import BREAK, Ints, Longs, Stream, Strings, Tokens, with_room
 
 _BATCH = 1 << 15
 _SCRAMBLE = np.uint64(0x9E3779B97F4A7C15)

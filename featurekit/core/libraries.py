@@ -12,8 +12,8 @@ from functools import cache
 from pathlib import Path
 from types import ModuleType
 
+from featurekit.core.digests import digest
 from featurekit.errors import PACKAGE
-from featurekit.store.digests import digest
 
 PYTHON = "{}.{}".format(*sys.version_info)
 _STANDARD = tuple({sysconfig.get_path(name) + os.sep for name in ("stdlib", "platstdlib")})

@@ -6,9 +6,9 @@ from functools import lru_cache
 
 import numpy as np
 
-from featurekit.kernels import kernel
-from featurekit.ngrams.arrays import BREAK, SPACE, Ints, Longs, Stream, Strings, Tokens
-from featurekit.ngrams.patterns import WordPattern
+from featurekit.engines.kernels import kernel
+from featurekit.engines.ngrams.arrays import BREAK, SPACE, Ints, Longs, Stream, Strings, Tokens
+from featurekit.engines.ngrams.patterns import WordPattern
 
 # A mark is a code point, in lower case if that was asked for, below these flags.
 _CODE = (1 << 21) - 1

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from featurekit.embeddings.tokens import flattened
+from featurekit.engines.word_vectors.tokens import flattened
 
 Unknown: TypeAlias = Literal["zeros", "mean", "random", "shared"]
 Vectors: TypeAlias = NDArray[np.float32]

@@ -8,9 +8,9 @@ from numba.cpython.unsafe import numbers
 from numpy.typing import DTypeLike, NDArray
 from scipy import sparse
 
-from featurekit.kernels import inlined, kernel
-from featurekit.ngrams.arrays import Ints, Longs, Stream
-from featurekit.threads import on_threads, thread_count
+from featurekit.engines.kernels import inlined, kernel
+from featurekit.engines.ngrams.arrays import Ints, Longs, Stream
+from featurekit.engines.threads import on_threads, thread_count
 
 PIECE = 1 << 17
 """How many places are counted at once: few enough for their counts to stay in the cache."""

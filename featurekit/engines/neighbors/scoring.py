@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from featurekit.kernels import kernel
+from featurekit.engines.kernels import kernel
 
 Csr = tuple[NDArray[Any], NDArray[Any], NDArray[np.float32]]
 """A CSR matrix as indptr, indices and data."""

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from featurekit.kernels import inlined, kernel
-from featurekit.ngrams.arrays import Ints, Longs, with_room
+from featurekit.engines.kernels import inlined, kernel
+from featurekit.engines.ngrams.arrays import Ints, Longs, with_room
 
 _BATCH = 1 << 16
 _WINDOW = 1000

@@ -1,0 +1,1 @@
+"""What every layer shares: the step protocol, rows, values, hashes and failures."""

@@ -1,0 +1,1 @@
+"""The hot loops, with the threads and partitions that they run on. Arrays in, arrays out."""
