@@ -14,8 +14,8 @@ from featurekit.core.rows import Rows
 from featurekit.errors import FeaturekitError, choices, quoted
 from featurekit.sources.splits import ROW
 from featurekit.split import largest
-from featurekit.steps.ngram_step import NgramStep
-from featurekit.steps.spelling import Spelling
+from featurekit.steps.ngrams.ngram_step import NgramStep
+from featurekit.steps.words.spelling import Spelling
 
 _SAMPLE_ROWS = 2000
 _SAMPLE_BYTES = 2 << 20

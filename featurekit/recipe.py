@@ -13,7 +13,7 @@ import polars as pl
 from featurekit.core.step import Step
 from featurekit.errors import FeaturekitError, Site, choices, pointing_at, quoted, refuse_unknown
 from featurekit.sources.source import as_source
-from featurekit.steps.folds import Folds
+from featurekit.steps.models.folds import Folds
 from featurekit.store.records import BUILD_NAME
 
 

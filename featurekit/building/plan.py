@@ -16,7 +16,7 @@ from featurekit.errors import FeaturekitError, Site, choices, quoted
 from featurekit.recipe import Recipe
 from featurekit.sources.splits import Reader
 from featurekit.steps.columns import Columns, Expression
-from featurekit.steps.folds import Folds
+from featurekit.steps.models.folds import Folds
 
 
 @dataclass(frozen=True)

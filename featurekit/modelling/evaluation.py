@@ -17,8 +17,8 @@ from featurekit.features import Features
 from featurekit.modelling.metrics import METRICS
 from featurekit.modelling.ridge import ridge_predictions
 from featurekit.split import Split, chosen
-from featurekit.steps.folds import Folds
-from featurekit.steps.outcomes import outcomes
+from featurekit.steps.models.folds import Folds
+from featurekit.steps.models.outcomes import outcomes
 
 _PENALTIES = (1.0, 4.0, 16.0, 64.0)
 """For features whose rows have a length of about 1, as those of TF-IDF do."""

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from featurekit.steps.outcomes import is_quantity
+from featurekit.steps.models.outcomes import is_quantity
 
 Groups: TypeAlias = dict[str, NDArray[np.bool_]]
 """Which rows are in each group. With several targets, a row may be in several."""

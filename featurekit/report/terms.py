@@ -17,7 +17,7 @@ from featurekit.errors import FeaturekitError
 from featurekit.features import Features
 from featurekit.report.groups import Groups
 from featurekit.starting.language import UNSPACED, language_of
-from featurekit.steps.counts import Counts
+from featurekit.steps.ngrams.counts import Counts
 
 _SHOWN = 10
 _CANDIDATES = 300

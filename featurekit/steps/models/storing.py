@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 from featurekit.core import libraries
 from featurekit.errors import FeaturekitError, printable
-from featurekit.estimators.fitting import is_estimator, parts
+from featurekit.steps.models.fitting import is_estimator, parts
 
 _SCHEMA = "schema.json"
 _ALIAS = "declared_"

@@ -12,8 +12,8 @@ from featurekit.core.rows import Rows
 from featurekit.core.step import Input, State, Step
 from featurekit.core.values import Value, kind_of
 from featurekit.errors import FeaturekitError, pointing_at
-from featurekit.estimators import fitting, storing
-from featurekit.steps.estimator_inputs import estimator_inputs
+from featurekit.steps.models import fitting, storing
+from featurekit.steps.models.estimator_inputs import estimator_inputs
 
 
 class Transformer(Step):

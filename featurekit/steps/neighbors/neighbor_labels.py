@@ -8,8 +8,8 @@ import polars as pl
 from featurekit.core.rows import Rows
 from featurekit.core.step import State
 from featurekit.errors import FeaturekitError
-from featurekit.steps.neighbors import OfNeighbors, neighbor_means
-from featurekit.steps.outcomes import outcomes
+from featurekit.steps.models.outcomes import outcomes
+from featurekit.steps.neighbors.neighbors import OfNeighbors, neighbor_means
 
 
 class NeighborLabels(OfNeighbors):

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from featurekit.core.rows import Rows
 from featurekit.core.step import Input, State, Step
 from featurekit.errors import FeaturekitError, pointing_at
-from featurekit.estimators import fitting, storing
-from featurekit.steps.estimator_inputs import estimator_inputs
+from featurekit.steps.models import fitting, storing
+from featurekit.steps.models.estimator_inputs import estimator_inputs
 from featurekit.text.column import check_choice
 
 _METHODS = ("predict_proba", "decision_function", "predict")

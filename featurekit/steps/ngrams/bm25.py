@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from featurekit.core.rows import Rows
 from featurekit.core.step import State
-from featurekit.steps.ngram_step import VocabularyStep
+from featurekit.steps.ngrams.ngram_step import VocabularyStep
 
 if TYPE_CHECKING:
     from featurekit.engines.ngrams.matrix import Weights

@@ -8,7 +8,7 @@ from featurekit.core.rows import Rows
 from featurekit.core.step import Input, State, Step
 from featurekit.core.values import Matrix
 from featurekit.errors import FeaturekitError
-from featurekit.steps.outcomes import is_quantity, outcomes
+from featurekit.steps.models.outcomes import is_quantity, outcomes
 
 
 class NaiveBayes(Step):

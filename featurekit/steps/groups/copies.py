@@ -6,7 +6,7 @@ import polars as pl
 from featurekit.core.rows import Rows
 from featurekit.core.step import Input, State, Step
 from featurekit.errors import FeaturekitError
-from featurekit.steps import groups
+from featurekit.steps.groups import groups
 
 
 class Copies(Step):

@@ -9,7 +9,7 @@ import numpy as np
 
 from featurekit.core.rows import Rows
 from featurekit.core.step import State
-from featurekit.steps.ngram_step import VocabularyStep
+from featurekit.steps.ngrams.ngram_step import VocabularyStep
 
 if TYPE_CHECKING:
     from featurekit.engines.ngrams.matrix import Weights

@@ -8,8 +8,8 @@ import polars as pl
 from featurekit.core.rows import Rows
 from featurekit.core.step import Input, State, Step
 from featurekit.errors import FeaturekitError, pointing_at
-from featurekit.steps import groups
 from featurekit.steps.columns import Columns
+from featurekit.steps.groups import groups
 
 _GROUP, _MEDIAN = "__group__", "__median__"
 

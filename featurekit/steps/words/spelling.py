@@ -10,7 +10,7 @@ from featurekit.core.step import Input, State, Step
 from featurekit.engines.word_vectors.speller import LETTERS, Speller
 from featurekit.engines.word_vectors.tokens import as_tokens, counted, flattened, ranked, regrouped
 from featurekit.errors import FeaturekitError, pointing_at
-from featurekit.steps.word_lists import Words, is_step, listed
+from featurekit.steps.words.word_lists import Words, is_step, listed
 from featurekit.text.column import check_choice
 
 # An apostrophe stays inside its word, or "couldn't" would hold a misspelling of "could".

@@ -8,7 +8,7 @@ import polars as pl
 from featurekit.core.rows import Rows
 from featurekit.core.step import Input, State
 from featurekit.core.values import as_array
-from featurekit.steps.neighbors import OfNeighbors, neighbor_means
+from featurekit.steps.neighbors.neighbors import OfNeighbors, neighbor_means
 
 
 class NeighborDifferences(OfNeighbors):

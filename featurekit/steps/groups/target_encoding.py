@@ -6,8 +6,8 @@ import polars as pl
 from featurekit.core.rows import Rows
 from featurekit.core.step import Input, State, Step
 from featurekit.errors import FeaturekitError
-from featurekit.steps import groups
-from featurekit.steps.outcomes import outcomes
+from featurekit.steps.groups import groups
+from featurekit.steps.models.outcomes import outcomes
 
 
 class TargetEncoding(Step):

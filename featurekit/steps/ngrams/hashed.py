@@ -10,7 +10,7 @@ import numpy as np
 
 from featurekit.core.rows import Rows
 from featurekit.core.step import State
-from featurekit.steps.ngram_step import NgramStep
+from featurekit.steps.ngrams.ngram_step import NgramStep
 
 if TYPE_CHECKING:
     from featurekit.core.values import Matrix

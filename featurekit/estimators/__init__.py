@@ -1,1 +1,0 @@
-"""Other libraries' estimators: fitted repeatably, and stored without pickle."""

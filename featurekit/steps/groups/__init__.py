@@ -1,0 +1,1 @@
+"""Steps that look a row's key up among the fitted rows."""

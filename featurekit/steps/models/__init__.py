@@ -1,0 +1,1 @@
+"""Folds, and the steps that fit models: repeatably, and stored without pickle."""

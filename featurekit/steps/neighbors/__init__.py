@@ -1,0 +1,1 @@
+"""Steps that compare a row with its nearest other rows."""

@@ -1,0 +1,1 @@
+"""Steps that count word or character n-grams."""

@@ -1,0 +1,1 @@
+"""Steps from word vectors to what a model reads."""

@@ -1,0 +1,1 @@
+"""Steps that learn a corpus's words."""
