@@ -7,18 +7,18 @@ from contextlib import closing, contextmanager
 from typing import Any
 
 from featurekit.building import manifests
-from featurekit.building.elsewhere import Elsewhere
+from featurekit.building.connections import Elsewhere
 from featurekit.building.jobs import Jobs, NotBuilt
-from featurekit.building.loaded import Loaded, load_recipe
 from featurekit.building.new_rows import NewRows
-from featurekit.building.plan import Node
 from featurekit.building.progress import Progress
 from featurekit.building.runner import Runner
 from featurekit.building.tables import stored_tables
 from featurekit.errors import FeaturekitError
-from featurekit.features import Features
-from featurekit.outcome import Outcome
-from featurekit.recipe import Recipe
+from featurekit.recipe.loading import Loaded, load_recipe
+from featurekit.recipe.plan import Node
+from featurekit.recipe.recipe import Recipe
+from featurekit.results.features import Features
+from featurekit.results.outcome import Outcome
 from featurekit.store.records import Manifest
 from featurekit.store.session import ReadOnlyError, writing
 from featurekit.store.store import Store

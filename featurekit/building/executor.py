@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from featurekit.building.guards import running
-from featurekit.building.plan import Node
 from featurekit.engines.partitions import LocalPartitions, Partitions
 from featurekit.engines.threads import thread_count
+from featurekit.recipe.plan import Node
 
 
 class Executor(Protocol):

@@ -10,15 +10,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from featurekit import describe
 from featurekit.building import blocks
 from featurekit.building.blocks import OpenInputs
 from featurekit.building.executor import Executor
-from featurekit.building.plan import Node
 from featurekit.core.rows import Rows
 from featurekit.core.values import Named, stacked
 from featurekit.engines.partitions import Partitions
 from featurekit.errors import FeaturekitError
+from featurekit.recipe.plan import Node
+from featurekit.results import describe
 from featurekit.store.handle import Handle
 
 _SMALLEST_PARTITION = 4096

@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from featurekit.building.plan import Node
-from featurekit.building.watching import Watch, watching
 from featurekit.core import libraries
 from featurekit.core.failures import explained
 from featurekit.core.files import File
 from featurekit.errors import FeaturekitError, quoted, shown_path
 from featurekit.keys.reach import Reach
+from featurekit.keys.watching import Watch, watching
+from featurekit.recipe.plan import Node
 
 
 @contextmanager

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from featurekit.building.elsewhere import Elsewhere
+from featurekit.building.connections import Elsewhere
 from featurekit.building.executor import Executor
 from featurekit.building.progress import Progress
 from featurekit.store.handle import Handle

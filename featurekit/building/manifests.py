@@ -2,16 +2,16 @@
 
 from contextlib import suppress
 
-from featurekit.building.definition import shortened, shown
 from featurekit.building.jobs import Activity, NotBuilt, contents
-from featurekit.building.loaded import Loaded
-from featurekit.building.plan import FOLDS, Node
 from featurekit.building.reasons import differences
 from featurekit.building.runner import Runner
 from featurekit.building.transforming import differing
 from featurekit.core.digests import digest
 from featurekit.errors import FeaturekitError, pointing_at, quoted
-from featurekit.outcome import FeatureOutcome, Outcome
+from featurekit.keys.definition import shortened, shown
+from featurekit.recipe.loading import Loaded
+from featurekit.recipe.plan import FOLDS, Node
+from featurekit.results.outcome import FeatureOutcome, Outcome
 from featurekit.sources.splits import EXTRA, ROW
 from featurekit.store.records import FeatureRecord, Lineage, Manifest, SplitRecord, Stored
 

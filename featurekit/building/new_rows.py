@@ -5,14 +5,14 @@ from typing import Any
 
 import polars as pl
 
-from featurekit.building.loaded import Loaded
-from featurekit.building.plan import Node
 from featurekit.building.runner import Runner
 from featurekit.core import calls
 from featurekit.core.failures import explained
 from featurekit.core.rows import Rows
 from featurekit.core.values import Value
 from featurekit.errors import FeaturekitError, shown_path
+from featurekit.recipe.loading import Loaded
+from featurekit.recipe.plan import Node
 from featurekit.sources.splits import checked_frame
 
 

@@ -17,9 +17,7 @@ from numpy.typing import NDArray
 
 from featurekit.building.fitting import FitInputs
 from featurekit.building.guards import running
-from featurekit.building.inputs import InputFiles
 from featurekit.building.jobs import Jobs, contents
-from featurekit.building.plan import Column, Node, Plan
 from featurekit.building.tables import Tables
 from featurekit.building.transforming import Transforming, View
 from featurekit.core import calls
@@ -27,6 +25,8 @@ from featurekit.core.digests import digest
 from featurekit.core.rows import Rows
 from featurekit.core.step import overrides
 from featurekit.errors import FeaturekitError
+from featurekit.keys.inputs import InputFiles
+from featurekit.recipe.plan import Column, Node, Plan
 from featurekit.sources.splits import EXTRA
 from featurekit.store.records import Entry, Stored
 

@@ -10,14 +10,14 @@ from dataclasses import dataclass
 import polars as pl
 
 from featurekit.building import blocks
-from featurekit.building.inputs import InputFiles
 from featurekit.building.jobs import SOURCES, Jobs
-from featurekit.building.plan import Plan
-from featurekit.building.source_rows import source_rows
 from featurekit.core.digests import digest
 from featurekit.core.failures import explained
 from featurekit.keys.fingerprint import Fingerprint
+from featurekit.keys.inputs import InputFiles
 from featurekit.keys.reach import Reach
+from featurekit.recipe.plan import Plan
+from featurekit.recipe.source_rows import source_rows
 from featurekit.sources.spill import spilling_to
 from featurekit.sources.splits import read_splits
 from featurekit.store.records import Entry, Stored

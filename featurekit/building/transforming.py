@@ -11,13 +11,13 @@ from numpy.typing import NDArray
 from featurekit.building import blocks
 from featurekit.building.blocks import OpenInputs, Span
 from featurekit.building.jobs import Jobs, contents
-from featurekit.building.plan import Node
 from featurekit.core import calls
 from featurekit.core.digests import digest, value_digest
 from featurekit.core.rows import Rows
 from featurekit.core.step import Step
 from featurekit.core.values import Value, stacked
 from featurekit.errors import FeaturekitError, pointing_at
+from featurekit.recipe.plan import Node
 from featurekit.store.handle import Handle
 from featurekit.store.records import Entry, Stored
 

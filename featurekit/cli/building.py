@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
 
-from featurekit import describe
 from featurekit.building import build as building
 from featurekit.cli.reply import Reply, Table
 from featurekit.errors import shown_path
-from featurekit.features import Features
-from featurekit.outcome import Outcome
+from featurekit.results import describe
+from featurekit.results.features import Features
+from featurekit.results.outcome import Outcome
 
 
 def build(options: Namespace) -> Reply:

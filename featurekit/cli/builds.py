@@ -6,9 +6,9 @@ from typing import Any
 
 import msgspec
 
-from featurekit import describe
 from featurekit.building.reasons import differences
 from featurekit.cli.reply import Reply, Table
+from featurekit.results import describe
 from featurekit.store.records import DamagedError, FeatureRecord, Stored
 from featurekit.store.store import Store
 

@@ -3,11 +3,11 @@
 from argparse import Namespace
 from pathlib import Path
 
-from featurekit import describe
-from featurekit import export as exports
 from featurekit.cli.reply import Reply, Table
 from featurekit.errors import shown_path
-from featurekit.features import load
+from featurekit.results import describe
+from featurekit.results import export as exports
+from featurekit.results.features import load
 
 
 def export(options: Namespace) -> Reply:

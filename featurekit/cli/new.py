@@ -10,9 +10,9 @@ from pathlib import Path
 
 from featurekit.cli.reply import Reply, Table
 from featurekit.errors import FeaturekitError, quoted
-from featurekit.starting.from_data import Draft, Request, draft
-from featurekit.starting.shipped import copy_of
 from featurekit.store.records import BUILD_NAME
+from featurekit.tools.scaffold.from_data import Draft, Request, draft
+from featurekit.tools.scaffold.shipped import copy_of
 
 
 def new(options: Namespace) -> Reply:

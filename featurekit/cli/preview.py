@@ -4,12 +4,12 @@ from argparse import Namespace
 from dataclasses import asdict
 from typing import Any
 
-from featurekit import preview as previews
-from featurekit.building.loaded import load_recipe
 from featurekit.cli.reply import Reply, Table
-from featurekit.display import one_line
 from featurekit.errors import FeaturekitError, quoted
+from featurekit.recipe.loading import load_recipe
+from featurekit.results.display import one_line
 from featurekit.store.store import Store
+from featurekit.tools import preview as previews
 
 
 def preview(options: Namespace) -> Reply:

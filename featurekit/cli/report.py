@@ -5,13 +5,13 @@ from argparse import Namespace
 from pathlib import Path
 
 from featurekit.building.build import build
-from featurekit.building.loaded import load_recipe
-from featurekit.building.source_rows import source_rows
 from featurekit.cli.reply import Reply
 from featurekit.errors import FeaturekitError, quoted, shown_path
-from featurekit.report.page import page
-from featurekit.report.study import Study
+from featurekit.recipe.loading import load_recipe
+from featurekit.recipe.source_rows import source_rows
 from featurekit.store.store import Store
+from featurekit.tools.report.page import page
+from featurekit.tools.report.study import Study
 
 
 def report(options: Namespace) -> Reply:

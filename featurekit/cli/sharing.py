@@ -4,9 +4,9 @@ from argparse import Namespace
 from dataclasses import asdict
 
 import featurekit as fk
-from featurekit import describe
 from featurekit.cli.reply import Reply
-from featurekit.sharing.transfer import Transfer
+from featurekit.results import describe
+from featurekit.store.remote.transfer import Transfer
 
 
 def push(options: Namespace) -> Reply:

@@ -3,9 +3,9 @@
 from argparse import Namespace
 from dataclasses import asdict
 
-from featurekit import describe
 from featurekit.cli.reply import Reply
 from featurekit.errors import FeaturekitError
+from featurekit.results import describe
 from featurekit.store import upkeep
 from featurekit.store.session import writing
 from featurekit.store.store import Store

@@ -13,10 +13,10 @@ from threadpoolctl import threadpool_limits
 from featurekit.core.rows import Rows
 from featurekit.engines.threads import on_threads
 from featurekit.errors import FeaturekitError, choices, quoted
-from featurekit.features import Features
 from featurekit.modelling.metrics import METRICS
 from featurekit.modelling.ridge import ridge_predictions
-from featurekit.split import Split, chosen
+from featurekit.results.features import Features
+from featurekit.results.split import Split, chosen
 from featurekit.steps.models.folds import Folds
 from featurekit.steps.models.outcomes import outcomes
 

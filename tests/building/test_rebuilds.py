@@ -45,7 +45,7 @@ def computed(project, name):
 
 def test_one_cell_of_a_large_file_with_its_size_and_time_kept(project, monkeypatch):
     monkeypatch.setattr("featurekit.store.stamps._SETTLING_NS", 0)
-    monkeypatch.setattr("featurekit.building.inputs._ALWAYS_HASHED", 0)
+    monkeypatch.setattr("featurekit.keys.inputs._ALWAYS_HASHED", 0)
     rows = "".join(f"{i},{'word ' * 20},7,0\n" for i in range(20_000))
     path = project.write("train.csv", f"id,text,n,label\n{rows}")
     project.recipe('{"twice": pl.col("n") * 2, "length": pl.col("text").str.len_chars()}')

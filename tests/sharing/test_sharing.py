@@ -6,7 +6,7 @@ import pytest
 from fsspec.core import url_to_fs
 
 import featurekit as fk
-from featurekit.sharing.remote import Remote
+from featurekit.store.remote.remote import Remote
 
 FEATURES = '{"words": fk.Counts("text", token_pattern=r"\\w"), "double": pl.col("n") * 2}'
 
@@ -42,7 +42,7 @@ def after_some_files(monkeypatch, method, count, act):
         moved.extend([arguments] * ("callback" in options))
         return result
 
-    monkeypatch.setattr("featurekit.sharing.transfer.AT_ONCE", 1)
+    monkeypatch.setattr("featurekit.store.remote.transfer.AT_ONCE", 1)
     monkeypatch.setattr(Remote, method, move)
 
 

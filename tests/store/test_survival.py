@@ -163,7 +163,7 @@ def test_a_source_edited_between_its_hash_and_its_reading_is_not_stored(project,
 
     recipe(project)
     with monkeypatch.context() as patch:
-        patch.setattr("featurekit.building.source_rows.read_splits", read_late)
+        patch.setattr("featurekit.recipe.source_rows.read_splits", read_late)
         with pytest.raises(fk.FeaturekitError, match=r"test\.csv changed while the build"):
             project.build()
     assert wide(project.build()) == [20, 40]

@@ -8,12 +8,12 @@ from typing import Any
 
 import polars as pl
 
-from featurekit import describe
 from featurekit.core import values
-from featurekit.display import Summary
 from featurekit.errors import FeaturekitError, choices, printable, quoted, shown_path
-from featurekit.outcome import Outcome
-from featurekit.split import InMemory, Split, chosen
+from featurekit.results import describe
+from featurekit.results.display import Summary
+from featurekit.results.outcome import Outcome
+from featurekit.results.split import InMemory, Split, chosen
 from featurekit.store import origins
 from featurekit.store.handle import Handle
 from featurekit.store.records import Manifest, Stored

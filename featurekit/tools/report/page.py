@@ -8,12 +8,12 @@ import jinja2
 import polars as pl
 from markupsafe import Markup
 
-from featurekit import describe
-from featurekit.building.plan import Plan
-from featurekit.display import one_line
-from featurekit.features import Features
-from featurekit.report import charts, graph
-from featurekit.report.study import Study, Text
+from featurekit.recipe.plan import Plan
+from featurekit.results import describe
+from featurekit.results.display import one_line
+from featurekit.results.features import Features
+from featurekit.tools.report import charts, graph
+from featurekit.tools.report.study import Study, Text
 
 _COVERAGE = "summary of coverage"
 

@@ -9,11 +9,11 @@ from typing import Any
 
 import polars as pl
 
-from featurekit.building.definition import Definition, define
 from featurekit.core.failures import explained
 from featurekit.core.step import Step, overrides
 from featurekit.errors import FeaturekitError, Site, choices, quoted
-from featurekit.recipe import Recipe
+from featurekit.keys.definition import Definition, define
+from featurekit.recipe.recipe import Recipe
 from featurekit.sources.splits import Reader
 from featurekit.steps.columns import Columns, Expression
 from featurekit.steps.models.folds import Folds

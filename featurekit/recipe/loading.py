@@ -7,17 +7,17 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from featurekit.building.inputs import InputFiles
-from featurekit.building.plan import Plan
 from featurekit.building.tables import Tables
-from featurekit.building.watching import watching
-from featurekit.building.workspace import Workspace
 from featurekit.core.failures import explained
 from featurekit.core.files import File, split_at_glob
 from featurekit.errors import FeaturekitError, Site, choices, quoted, shown_path
-from featurekit.outcome import Outcome
-from featurekit.recipe import Recipe
-from featurekit.settings import Settings
+from featurekit.keys.inputs import InputFiles
+from featurekit.keys.watching import watching
+from featurekit.recipe.parameters import Settings
+from featurekit.recipe.plan import Plan
+from featurekit.recipe.recipe import Recipe
+from featurekit.recipe.workspace import Workspace
+from featurekit.results.outcome import Outcome
 from featurekit.store.origins import origin
 from featurekit.store.records import Latest, Manifest
 from featurekit.store.store import Store

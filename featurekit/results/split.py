@@ -11,8 +11,8 @@ import polars as pl
 from numpy.typing import NDArray
 
 from featurekit.core import values
-from featurekit.display import Summary
 from featurekit.errors import FeaturekitError, choices, quoted
+from featurekit.results.display import Summary
 from featurekit.store.handle import Handle
 
 

@@ -13,11 +13,11 @@ from operator import getitem
 from pathlib import Path
 from typing import Any, cast
 
-from featurekit.building import shipping
-from featurekit.building.plan import Node
+from featurekit.building.dask import pickling
 from featurekit.core.failures import explained
 from featurekit.engines.partitions import Advance, Partitions, Start
 from featurekit.errors import FeaturekitError, quoted
+from featurekit.recipe.plan import Node
 
 _WAIT_SECONDS = 30
 _one_at_a_time = threading.Lock()
@@ -77,7 +77,7 @@ class Cluster:
     def submitter(self, node: Node, function: Callable[..., Any]) -> Callable[..., Any]:
         # As a task's result, and not scattered, it outlives the worker that holds it.
         shipment = self._client.submit(
-            bytes, shipping.packed(node, function, self._cache), pure=False
+            bytes, pickling.packed(node, function, self._cache), pure=False
         )
         return partial(self._client.submit, _run, shipment, pure=False)
 
@@ -133,7 +133,7 @@ def _advanced(function: Advance, pair: Any, argument: Any) -> Any:
     return function(pair[0], argument)
 
 
-_unpacked = lru_cache(maxsize=1)(shipping.unpacked)
+_unpacked = lru_cache(maxsize=1)(pickling.unpacked)
 """So that a step's state is read and prepared once on each worker, and not for each block."""
 
 

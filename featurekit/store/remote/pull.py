@@ -8,10 +8,10 @@ from typing import Any
 
 from featurekit.core.digests import file_digest
 from featurekit.errors import FeaturekitError, choices, quoted
-from featurekit.sharing.remote import Remote
-from featurekit.sharing.transfer import Transfer, move_all
 from featurekit.store import records
 from featurekit.store.records import DamagedError, Entry, Latest, Manifest, Record, Stored
+from featurekit.store.remote.remote import Remote
+from featurekit.store.remote.transfer import Transfer, move_all
 from featurekit.store.session import Session, writing
 from featurekit.store.store import Store
 

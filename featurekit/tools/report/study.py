@@ -8,12 +8,12 @@ import polars as pl
 from numpy.typing import NDArray
 
 from featurekit import typography
-from featurekit.features import Features
-from featurekit.report import groups, signals, terms
-from featurekit.report.duplicates import Duplicates, duplicates
-from featurekit.report.groups import Groups
-from featurekit.report.terms import Ngrams, Tally, Term
+from featurekit.results.features import Features
 from featurekit.sources.prose import is_prose
+from featurekit.tools.report import groups, signals, terms
+from featurekit.tools.report.duplicates import Duplicates, duplicates
+from featurekit.tools.report.groups import Groups
+from featurekit.tools.report.terms import Ngrams, Tally, Term
 
 _COMPARED_GROUPS = 8
 _SAMPLE_ROWS = 50_000

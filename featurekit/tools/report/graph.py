@@ -10,9 +10,9 @@ from matplotlib.axes import Axes
 from matplotlib.patches import FancyBboxPatch, PathPatch
 from matplotlib.path import Path
 
-from featurekit.building.plan import Column, Node, Plan
-from featurekit.display import one_line
-from featurekit.report import charts
+from featurekit.recipe.plan import Column, Node, Plan
+from featurekit.results.display import one_line
+from featurekit.tools.report import charts
 
 KINDS = {
     "source column": ("#f2f4f7", "#98a2b3"),

@@ -3,7 +3,7 @@ import polars as pl
 import pytest
 from scipy import stats
 
-from featurekit.report import groups, signals
+from featurekit.tools.report import groups, signals
 
 
 def members(**labels):

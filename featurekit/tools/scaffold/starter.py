@@ -8,8 +8,8 @@ import polars as pl
 
 from featurekit.errors import quoted
 from featurekit.sources.prose import sample_of
-from featurekit.starting.language import UNSPACED, language_of
-from featurekit.starting.survey import Roles
+from featurekit.tools.scaffold.language import UNSPACED, language_of
+from featurekit.tools.scaffold.survey import Roles
 
 _TEMPLATE = '''\
 """Features for {name}. After an edit, `featurekit build` computes only what changed."""

@@ -7,9 +7,9 @@ from functools import cached_property
 from typing import Any
 
 from featurekit.building.executor import Executor, ThisProcess
-from featurekit.sharing.pull import fetch
-from featurekit.sharing.remote import Remote
 from featurekit.store.records import Entry
+from featurekit.store.remote.pull import fetch
+from featurekit.store.remote.remote import Remote
 from featurekit.store.session import Session
 
 
@@ -23,7 +23,7 @@ class Elsewhere:
     def executor(self, session: Session) -> Executor:
         if self.dask is None:
             return ThisProcess(session.store.root)
-        from featurekit.building.cluster import connected
+        from featurekit.building.dask.cluster import connected
 
         return self._connections.enter_context(
             connected(self.dask, session.store.root, session.scratch())

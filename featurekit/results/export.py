@@ -11,7 +11,7 @@ from typing import Any
 import polars as pl
 
 from featurekit.errors import FeaturekitError, shown_path
-from featurekit.features import Features
+from featurekit.results.features import Features
 from featurekit.store.records import Stored
 from featurekit.store.store import Store
 

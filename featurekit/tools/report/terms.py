@@ -14,10 +14,10 @@ from scipy.special import kl_div
 from featurekit.core.rows import Rows
 from featurekit.core.values import Matrix
 from featurekit.errors import FeaturekitError
-from featurekit.features import Features
-from featurekit.report.groups import Groups
-from featurekit.starting.language import UNSPACED, language_of
+from featurekit.results.features import Features
 from featurekit.steps.ngrams.counts import Counts
+from featurekit.tools.report.groups import Groups
+from featurekit.tools.scaffold.language import UNSPACED, language_of
 
 _SHOWN = 10
 _CANDIDATES = 300

@@ -13,8 +13,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
-from featurekit.display import one_line
-from featurekit.report.signals import Drift, Signal
+from featurekit.results.display import one_line
+from featurekit.tools.report.signals import Drift, Signal
 
 COLORS = ("#2f6fde", "#ef7d22", "#1a9e77", "#c9437f", "#7c5cd6", "#b59a12", "#17a2b8", "#8a6248")
 INK, FAINT, PALE = "#1d2433", "#667085", "#e6e9ef"

@@ -12,8 +12,8 @@ from featurekit.sources.sheet import folded
 from featurekit.sources.source import Source, read
 from featurekit.sources.splits import Reader, read_splits, read_whole
 from featurekit.sources.table import read_table
-from featurekit.starting.starter import Starter
-from featurekit.starting.survey import Roles, survey
+from featurekit.tools.scaffold.starter import Starter
+from featurekit.tools.scaffold.survey import Roles, survey
 
 
 @dataclass(frozen=True)

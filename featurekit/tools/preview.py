@@ -5,15 +5,15 @@ from typing import Any
 
 import polars as pl
 
-from featurekit.building.loaded import Loaded
-from featurekit.building.plan import Node
-from featurekit.building.source_rows import source_rows
 from featurekit.core import calls, values
 from featurekit.core.failures import explained
 from featurekit.core.rows import Rows
 from featurekit.errors import FeaturekitError, choices, quoted
+from featurekit.recipe.loading import Loaded
+from featurekit.recipe.plan import Node
+from featurekit.recipe.source_rows import source_rows
+from featurekit.results.split import largest
 from featurekit.sources.splits import ROW
-from featurekit.split import largest
 from featurekit.steps.ngrams.ngram_step import NgramStep
 from featurekit.steps.words.spelling import Spelling
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping
 
-from featurekit.building.plan import Plan
 from featurekit.core.failures import explained
+from featurekit.recipe.plan import Plan
 from featurekit.sources.source import Source
 from featurekit.sources.splits import Splits, read_splits
 

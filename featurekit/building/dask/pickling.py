@@ -19,13 +19,13 @@ import cloudpickle
 import polars as pl
 
 from featurekit.building.guards import running
-from featurekit.building.plan import Node
-from featurekit.building.workspace import installed, users_modules
 from featurekit.core import libraries
 from featurekit.core.digests import file_digest
 from featurekit.core.expressions import serialised
 from featurekit.errors import FeaturekitError, quoted
 from featurekit.keys import builtin
+from featurekit.recipe.plan import Node
+from featurekit.recipe.workspace import installed, users_modules
 
 _OF_THE_IMPORT_SYSTEM = {"__builtins__", "__loader__", "__spec__"}
 

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 from scipy.special import kolmogi
 
-from featurekit.report.groups import Groups
+from featurekit.tools.report.groups import Groups
 
 _FALSE_ALARMS = 0.01
 

@@ -8,10 +8,10 @@ from typing import Any
 
 from msgspec import Struct
 
-from featurekit.sharing.remote import Remote
-from featurekit.sharing.transfer import Transfer, move_all
 from featurekit.store import records
 from featurekit.store.records import Latest, Stored
+from featurekit.store.remote.remote import Remote
+from featurekit.store.remote.transfer import Transfer, move_all
 from featurekit.store.store import Store
 
 

@@ -1,0 +1,1 @@
+"""Computing blocks and partitions on a Dask cluster."""

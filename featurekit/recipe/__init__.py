@@ -1,0 +1,1 @@
+"""Declaring features: the recipe, its parameters, running its file, and its plan."""

@@ -1,0 +1,1 @@
+"""What users are handed: a build's features, its splits, and the fitted recipe."""

@@ -1,0 +1,1 @@
+"""What helps to write a recipe and to look into it."""
