@@ -31,7 +31,7 @@ UNBOUNDED = """
 import sys
 from featurekit import cli
 from featurekit.engines import partitions
-from featurekit.building import blocks
+from featurekit.store import blocks
 from featurekit.sources import spill
 blocks.MOST_ROWS = blocks.MOST_STORED_TEXT = partitions.KEPT_IN_MEMORY = spill.IN_MEMORY = 1 << 60
 sys.exit(cli.main())

@@ -11,7 +11,9 @@ from .recipe.parameters import data_folder as data_folder
 from .recipe.parameters import param as param
 from .recipe.recipe import Recipe as Recipe
 from .results.features import Features as Features
-from .results.features import load as load
+from .results.fitted import FittedRecipe as FittedRecipe
+from .results.loading import load as load
+from .results.saved.restoring import restore as restore
 from .results.split import Split as Split
 from .sources.source import read as read
 from .steps.columns import Columns as Columns

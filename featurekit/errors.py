@@ -7,8 +7,19 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from types import FrameType
 
 PACKAGE = Path(__file__).parent
+
+
+def calling_frame() -> FrameType:
+    """The innermost running frame outside featurekit."""
+    frame = inspect.currentframe()
+    assert frame is not None
+    # By module, because the methods that `dataclass` writes for our classes have no file.
+    while frame.f_back and str(frame.f_globals.get("__name__")).startswith("featurekit."):
+        frame = frame.f_back
+    return frame
 
 
 @dataclass(frozen=True)
@@ -21,11 +32,7 @@ class Site:
     @classmethod
     def of_caller(cls) -> "Site":
         """The innermost running line outside featurekit."""
-        frame = inspect.currentframe()
-        assert frame is not None
-        # By module, because the methods that `dataclass` writes for our classes have no file.
-        while frame.f_back and str(frame.f_globals.get("__name__")).startswith("featurekit."):
-            frame = frame.f_back
+        frame = calling_frame()
         return cls(frame.f_code.co_filename, frame.f_lineno)
 
     @property

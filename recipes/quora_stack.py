@@ -137,12 +137,4 @@ features = base.features | {
     ),
 }
 
-recipe = fk.Recipe(
-    data=base.data,
-    splits=base.splits,
-    id=base.id,
-    target=base.target,
-    fit_on=base.fit_on,
-    folds=base.folds,
-    features=features,
-)
+recipe = base.replace(features=features)

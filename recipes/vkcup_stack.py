@@ -38,12 +38,4 @@ for terms in ("stems", "pieces"):
     features[f"{terms}_unlike"] = fk.NeighborDifferences(near, [*compared, near], (1, 3, 10))
     features[f"{terms}_labels"] = fk.NeighborLabels(near, (1, 3, 20))
 
-recipe = fk.Recipe(
-    data=base.data,
-    splits=base.splits,
-    id=base.id,
-    target=base.target,
-    fit_on=base.fit_on,
-    folds=base.folds,
-    features=features,
-)
+recipe = base.replace(features=features)

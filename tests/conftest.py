@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
+from IPython.core.interactiveshell import InteractiveShell
+from traitlets.config import Config
 
 import featurekit as fk
 from featurekit.cli import main
@@ -18,6 +20,12 @@ import featurekit as fk
 recipe = fk.Recipe(
     features={features},
 {arguments})
+"""
+CELL = """
+recipe = fk.Recipe(
+    splits={{"train": fk.read("train.csv"), "test": fk.read("test.csv")}}, features={}
+)
+features = fk.build(recipe, progress=False)
 """
 ARGUMENTS = {
     "splits": '{"train": fk.read("train.csv"), "test": fk.read("test.csv")}',
@@ -100,3 +108,38 @@ def project(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(root)
     monkeypatch.delenv("FEATUREKIT_CACHE", raising=False)
     return Project(root, capsys)
+
+
+class Notebook:
+    """A real IPython shell, in the project's folder."""
+
+    def __init__(self):
+        self._shell = InteractiveShell(config=Config(HistoryManager={"enabled": False}))
+        self.restart()
+
+    def restart(self):
+        self._shell.user_ns.clear()
+        self._shell.user_ns["__name__"] = "__main__"
+        self._shell.init_user_ns()
+        self.run("import polars as pl\nimport featurekit as fk")
+
+    def run(self, cell):
+        self._shell.run_cell(cell, store_history=True).raise_error()
+
+    def __getitem__(self, name):
+        return self._shell.user_ns[name]
+
+    def rebuilt(self, features):
+        self.run(CELL.format(features))
+        outcome = self["features"].outcome
+        return {name for name, done in outcome.features.items() if done.status == "built"}
+
+    def values(self, name):
+        return self["features"]["test"].table(name)[name].to_list()
+
+
+@pytest.fixture
+def notebook(project, monkeypatch, tmp_path):
+    monkeypatch.setenv("IPYTHONDIR", str(tmp_path))
+    monkeypatch.setitem(sys.modules, "__main__", sys.modules["__main__"])  # IPython replaces it.
+    return Notebook()

@@ -1,4 +1,4 @@
-"""The code in docs/ runs: every page's Python, and the tutorial's commands too."""
+"""The code in docs/ runs: every page's Python, and the commands of the two guides."""
 
 import re
 import shlex
@@ -19,7 +19,7 @@ ROOT = Path(__file__).parents[1]
 def blocks(page):
     """The language, the first line's place and the code of each block that is to run."""
     content = page.read_text("utf-8")
-    languages = "python|sh" if page.name == "tutorial.md" else "python"
+    languages = "python|sh" if page.name in ("tutorial.md", "deploying.md") else "python"
     found = re.finditer(rf"^```({languages})\n(.*?)^```$", content, re.MULTILINE | re.DOTALL)
     return [(block[1], content.count("\n", 0, block.start(2)), block[2]) for block in found]
 

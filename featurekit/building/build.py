@@ -6,10 +6,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from typing import Any
 
-from featurekit.building import manifests
-from featurekit.building.connections import Elsewhere
+from featurekit.building import manifests, runs
+from featurekit.building.connections import Connections
 from featurekit.building.jobs import Jobs, NotBuilt
-from featurekit.building.new_rows import NewRows
 from featurekit.building.progress import Progress
 from featurekit.building.runner import Runner
 from featurekit.building.tables import stored_tables
@@ -17,6 +16,7 @@ from featurekit.errors import FeaturekitError
 from featurekit.recipe.loading import Loaded, load_recipe
 from featurekit.recipe.plan import Node
 from featurekit.recipe.recipe import Recipe
+from featurekit.results.code import Code
 from featurekit.results.features import Features
 from featurekit.results.outcome import Outcome
 from featurekit.store.records import Manifest
@@ -48,15 +48,19 @@ def build(
     store = Store(cache)
     only = [only] if isinstance(only, str) else list(only)
     loaded = load_recipe(recipe_or_path, data, params or {}, only, store)
-    previous = _latest(store, loaded.name)
+    return build_loaded(loaded, Connections(dask, remote, progress))
+
+
+def build_loaded(loaded: Loaded, connections: Connections, is_own_run: bool = True) -> Features:
+    """Without `is_own_run`, the rows are not the recipe's, so `fk.load` never finds it by name."""
+    store, previous = loaded.store, _latest(loaded.store, loaded.name)
     try:
-        with _running(loaded, store, previous, Elsewhere(dask, remote, progress)) as runner:
+        with _running(loaded, store, previous, connections) as runner:
             manifest = manifests.manifest(loaded, runner)
-            partial = len(loaded.plan.features) < len(loaded.plan.recipe.features)
             features = _features(loaded, runner, manifest, previous)
-            assert features.outcome
-            latest = None if partial else loaded.latest(manifest, runner.tables, features.outcome)
-            runner.jobs.session.publish(manifest, latest)
+            if is_own_run and (run := features.run):
+                latest = run if runs.becomes_latest(loaded, run) else None
+                runner.jobs.session.publish(manifest, latest, run)
             return features
     except ReadOnlyError:
         # A cache that already holds this very build needs no writing.
@@ -88,13 +92,13 @@ def _running(
     loaded: Loaded,
     store: Store,
     previous: Manifest | None,
-    elsewhere: Elsewhere,
+    connections: Connections,
     shelf: Store | None = None,
 ) -> Iterator[Runner]:
     """Bring every node up to date. What that took stays safe from `gc` until the block ends."""
-    bar = Progress(len(loaded.plan.nodes), elsewhere.progress)
-    with closing(bar), writing(store) as session, closing(elsewhere), loaded.workspace.running():
-        jobs = Jobs(session, bar, shelf, elsewhere)
+    bar = Progress(len(loaded.plan.nodes), connections.progress)
+    with closing(bar), writing(store) as session, closing(connections), loaded.workspace.running():
+        jobs = Jobs(session, bar, shelf, connections)
         tables = stored_tables(loaded.plan, jobs, loaded.files)
         earlier = previous.entries if previous else []
         runner = Runner(loaded.plan, tables, jobs, loaded.files, earlier, dry=shelf is not None)
@@ -109,7 +113,7 @@ def _dry_run(loaded: Loaded, previous: Manifest | None) -> Iterator[Runner]:
     """Only read the cache. Sources and folds, which all keys need, go to a scratch store."""
     with (
         tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch,
-        _running(loaded, Store(scratch), previous, Elsewhere(), shelf=loaded.store) as runner,
+        _running(loaded, Store(scratch), previous, Connections(), shelf=loaded.store) as runner,
     ):
         yield runner
 
@@ -126,7 +130,9 @@ def _features(
     loaded: Loaded, runner: Runner, manifest: Manifest, previous: Manifest | None
 ) -> Features:
     outcome = manifests.outcome(loaded, runner, previous)
-    return Features(loaded.store, manifest, NewRows(loaded, runner), outcome)
+    run = runs.run_of(loaded, manifest, runner.tables, outcome)
+    code = Code(loaded.plan, loaded.workspace, loaded.settings, loaded.files)
+    return Features(loaded.store, manifest, run, lambda: code, outcome)
 
 
 def _latest(store: Store, name: str) -> Manifest | None:

@@ -14,26 +14,24 @@ from featurekit.store.session import Session
 
 
 @dataclass
-class Elsewhere:
+class Connections:
     dask: Any = None
     remote: str | os.PathLike[str] | None = None
     progress: bool = False
-    _connections: ExitStack = field(default_factory=ExitStack)
+    _open: ExitStack = field(default_factory=ExitStack)
 
     def executor(self, session: Session) -> Executor:
         if self.dask is None:
             return ThisProcess(session.store.root)
         from featurekit.building.dask.cluster import connected
 
-        return self._connections.enter_context(
-            connected(self.dask, session.store.root, session.scratch())
-        )
+        return self._open.enter_context(connected(self.dask, session.store.root, session.scratch()))
 
     def fetch(self, session: Session, key: str) -> Entry | None:
         return fetch(self._shared, session, key, self.progress) if self._shared else None
 
     def close(self) -> None:
-        self._connections.close()
+        self._open.close()
 
     @cached_property
     def _shared(self) -> Remote | None:

@@ -10,15 +10,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from featurekit.building import blocks
-from featurekit.building.blocks import OpenInputs
 from featurekit.building.executor import Executor
+from featurekit.core import calls
 from featurekit.core.rows import Rows
 from featurekit.core.values import Named, stacked
 from featurekit.engines.partitions import Partitions
 from featurekit.errors import FeaturekitError
 from featurekit.recipe.plan import Node
 from featurekit.results import describe
+from featurekit.store import blocks
+from featurekit.store.blocks import OpenInputs
 from featurekit.store.handle import Handle
 
 _SMALLEST_PARTITION = 4096
@@ -115,4 +116,4 @@ def free_memory() -> int:
 def _read(splits: Sequence[OpenInputs], read: Callable[[Rows], Any], place: _Place) -> Any:
     split, (start, stop), members = place
     inputs = blocks.read_block(splits[split], (start, stop), members)
-    return read(Rows(stop - start if members is None else len(members), inputs))
+    return calls.on_partition(read, stop - start if members is None else len(members), inputs)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from featurekit.building.connections import Elsewhere
+from featurekit.building.connections import Connections
 from featurekit.building.executor import Executor
 from featurekit.building.progress import Progress
 from featurekit.store.handle import Handle
@@ -35,9 +35,9 @@ class Jobs:
     """With `shelf`, that store is only read, and all that is computed goes to the session's."""
 
     def __init__(
-        self, session: Session, progress: Progress, shelf: Store | None, elsewhere: Elsewhere
+        self, session: Session, progress: Progress, shelf: Store | None, connections: Connections
     ) -> None:
-        self._elsewhere = elsewhere
+        self._connections = connections
         self.session, self.progress, self._shelf = session, progress, shelf
         self.entries: dict[str, Entry] = {}
         self.activity: dict[str, Activity] = {}
@@ -45,7 +45,7 @@ class Jobs:
 
     @cached_property
     def executor(self) -> Executor:
-        return self._elsewhere.executor(self.session)
+        return self._connections.executor(self.session)
 
     def obtain(self, key: str, name: str, part: str, compute: Callable[[], Entry] | None) -> Entry:
         """The entry of `key`. Without `compute`, a missing one raises NotBuilt."""
@@ -61,7 +61,7 @@ class Jobs:
             with self.session.computing(key, lambda: self.progress.show(waiting)):
                 entry = self.find(key)
                 if entry is None and name != SOURCES:
-                    entry = self._elsewhere.fetch(self.session, key)
+                    entry = self._connections.fetch(self.session, key)
                     activity.fetched |= entry is not None
                 if entry is None:
                     self.progress.show(f"{name}: {part}")
@@ -91,9 +91,6 @@ class Jobs:
 
     def read(self, stored: Stored, start: int = 0, stop: int | None = None) -> Any:
         return self.open(stored).read(start, stop)
-
-    def read_all(self, values: dict[str, Stored]) -> dict[str, Any]:
-        return {name: self.read(stored) for name, stored in values.items()}
 
     def save_all(self, values: dict[str, Any]) -> dict[str, Stored]:
         return {name: self.session.save([value]) for name, value in values.items()}

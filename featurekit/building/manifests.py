@@ -5,7 +5,7 @@ from contextlib import suppress
 from featurekit.building.jobs import Activity, NotBuilt, contents
 from featurekit.building.reasons import differences
 from featurekit.building.runner import Runner
-from featurekit.building.transforming import differing
+from featurekit.core.calls import differing
 from featurekit.core.digests import digest
 from featurekit.errors import FeaturekitError, pointing_at, quoted
 from featurekit.keys.definition import shortened, shown
@@ -14,6 +14,7 @@ from featurekit.recipe.plan import FOLDS, Node
 from featurekit.results.outcome import FeatureOutcome, Outcome
 from featurekit.sources.splits import EXTRA, ROW
 from featurekit.store.records import FeatureRecord, Lineage, Manifest, SplitRecord, Stored
+from featurekit.store.writers import COLUMN
 
 
 def manifest(loaded: Loaded, runner: Runner) -> Manifest:
@@ -49,6 +50,10 @@ def manifest(loaded: Loaded, runner: Runner) -> Manifest:
         nested=records,
         parameters={k: shortened(shown(v)) for k, v in loaded.settings.declared.items()},
         entries=sorted(runner.jobs.entries),
+        inputs={
+            name: runner.tables.columns[recipe.train][name].schema[COLUMN]
+            for name in plan.feature_columns
+        },
     )
 
 
@@ -151,4 +156,5 @@ def _lineage(runner: Runner, node: Node) -> Lineage:
         libraries=dict(sorted(reached.libraries.items())),
         inputs=inputs,
         fit_on=runner.fit_splits(node),
+        signature=node.signature(),
     )

@@ -22,12 +22,12 @@ from featurekit.building.tables import Tables
 from featurekit.building.transforming import Transforming, View
 from featurekit.core import calls
 from featurekit.core.digests import digest
-from featurekit.core.rows import Rows
 from featurekit.core.step import overrides
 from featurekit.errors import FeaturekitError
 from featurekit.keys.inputs import InputFiles
 from featurekit.recipe.plan import Column, Node, Plan
 from featurekit.sources.splits import EXTRA
+from featurekit.store.handle import read_all
 from featurekit.store.records import Entry, Stored
 
 Hidden = frozenset[int]
@@ -149,23 +149,23 @@ class Runner:
             scratch = self.jobs.session.scratch()
             scratch.mkdir()
 
-            def gathered(column: Stored) -> pl.Series:
-                return pl.Series(given.gathered([self.jobs.open(column)]))
+            def gathered(name: str, column: Stored) -> pl.Series:
+                return pl.Series(name, given.gathered([self.jobs.open(column)]))
 
-            rows = Rows(
-                given.count,
-                given,
-                {f: [self.jobs.read_all(s) for s in states] for f, states in borrowed.items()},
-                pl.DataFrame({k: gathered(v) for k, v in labels.items()}) if labels else None,
-                folder=self.plan.folder,
-                scratch=scratch,
-                classes={k: self.jobs.read(v).unique().sort() for k, v in labels.items()},
-                extra=gathered(extra) if extra else None,
-                by_fold=node.is_cross_fitted,
-                partitioner=partial(given.partitions, self.jobs.executor, node, scratch),
-            )
+            context = {
+                "fitted": {
+                    f: list(map(read_all, map(self.jobs.open_all, s))) for f, s in borrowed.items()
+                },
+                "labels": pl.DataFrame(map(gathered, labels, labels.values())) if labels else None,
+                "classes": {k: self.jobs.read(v).unique().sort() for k, v in labels.items()},
+                "extra": gathered(EXTRA, extra) if extra else None,
+                "folder": self.plan.folder,
+                "scratch": scratch,
+                "by_fold": node.is_cross_fitted,
+                "partitioner": partial(given.partitions, self.jobs.executor, node, scratch),
+            }
             with running(node, self.jobs.session.store.root):
-                state = calls.fit(node.step, rows)
+                state = calls.fit(node.step, given.count, given, **context)
                 names = node.step.column_names(state)
                 values = {f"{_STATE}{name}": value for name, value in state.items()}
                 values |= {} if names is None else {_NAMES: pl.Series(names, dtype=pl.String)}

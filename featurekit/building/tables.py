@@ -9,7 +9,6 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from featurekit.building import blocks
 from featurekit.building.jobs import SOURCES, Jobs
 from featurekit.core.digests import digest
 from featurekit.core.failures import explained
@@ -20,6 +19,7 @@ from featurekit.recipe.plan import Plan
 from featurekit.recipe.source_rows import source_rows
 from featurekit.sources.spill import spilling_to
 from featurekit.sources.splits import read_splits
+from featurekit.store import blocks
 from featurekit.store.records import Entry, Stored
 
 

@@ -8,17 +8,16 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from featurekit.building import blocks
-from featurekit.building.blocks import OpenInputs, Span
 from featurekit.building.jobs import Jobs, contents
 from featurekit.core import calls
 from featurekit.core.digests import digest, value_digest
-from featurekit.core.rows import Rows
 from featurekit.core.step import Step
 from featurekit.core.values import Value, stacked
-from featurekit.errors import FeaturekitError, pointing_at
+from featurekit.errors import pointing_at
 from featurekit.recipe.plan import Node
-from featurekit.store.handle import Handle
+from featurekit.store import blocks
+from featurekit.store.blocks import OpenInputs, Span
+from featurekit.store.handle import Handle, read_all
 from featurekit.store.records import Entry, Stored
 
 
@@ -97,7 +96,7 @@ class Transforming:
                 )
 
         with pointing_at(self.node.site, self.node.who):
-            stored = jobs.session.save(_alike(in_order()))
+            stored = jobs.session.save(calls.alike(in_order()))
         return Entry(key, {"rows": stored}, blocks=keys, block_rows=rows if keys else 0)
 
     def _block_key(self, jobs: Jobs, start: int, stop: int) -> str:
@@ -135,7 +134,7 @@ class _Blocks:
     views: list[_OpenView]
     offset: int | None
     folder: Path
-    _loaded: dict[int, tuple[Any, dict[str, list[dict[str, Any]]]]] = field(default_factory=dict)
+    _loaded: dict[int, calls.Prepared] = field(default_factory=dict)
 
     def __call__(self, block: tuple[Span, NDArray[np.int16] | None]) -> Value:
         span, folds = block
@@ -144,36 +143,16 @@ class _Blocks:
         members = {int(fold): np.flatnonzero(folds == fold) for fold in np.unique(folds)}
         parts = (self._through(fold, span, rows) for fold, rows in members.items())
         source_order = np.argsort(np.concatenate(list(members.values())))
-        return stacked(list(_alike(parts)))[source_order]  # type: ignore[no-any-return]
+        return stacked(list(calls.alike(parts)))[source_order]  # type: ignore[no-any-return]
 
     def _through(self, place: int, span: Span, members: NDArray[np.intp] | None) -> Value:
         view = self.views[place]
         if place not in self._loaded:
-            borrowed = {f: list(map(_read_all, states)) for f, states in view.borrowed.items()}
-            self._loaded[place] = self.step.prepare(_read_all(view.state)), borrowed
-        prepared, borrowed = self._loaded[place]
+            borrowed = {f: list(map(read_all, states)) for f, states in view.borrowed.items()}
+            self._loaded[place] = calls.Prepared(
+                self.step, read_all(view.state), borrowed, self.folder
+            )
         places = np.arange(*span) if members is None else members + span[0]
         positions = None if self.offset is None else places + self.offset
         inputs = blocks.read_block(view.inputs, span, members)
-        rows = Rows(len(places), inputs, borrowed, positions=positions, folder=self.folder)
-        return calls.transform(self.step, rows, prepared)
-
-
-def _read_all(state: dict[str, Handle]) -> dict[str, Any]:
-    return {name: handle.read() for name, handle in state.items()}
-
-
-def _alike(values: Iterable[Value]) -> Iterator[Value]:
-    expected = None
-    for value in values:
-        expected = expected or calls.form(value)
-        if calls.form(value) != expected:
-            raise differing(expected, calls.form(value))
-        yield value
-
-
-def differing(first: str, second: str) -> FeaturekitError:
-    return FeaturekitError(
-        f"it must give the same columns for all rows, but it gave ({first}) for some and "
-        f"({second}) for others. Learn the columns in `fit`, and state their dtypes."
-    )
+        return self._loaded[place].transform(len(places), inputs, positions)

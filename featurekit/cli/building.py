@@ -12,6 +12,7 @@ from featurekit.errors import shown_path
 from featurekit.results import describe
 from featurekit.results.features import Features
 from featurekit.results.outcome import Outcome
+from featurekit.store.store import Store
 
 
 def build(options: Namespace) -> Reply:
@@ -37,7 +38,7 @@ def build(options: Namespace) -> Reply:
         rows.append([name, describe.shape(record), done.status, time, size])
     table = Table(["feature", "shape>", "status", "time>", "size>"], rows)
     said = [*_summaries(features), *_reasons(outcome, "new"), *_sources(outcome)]
-    return Reply(data, [table, *said, *_to_paste(features, is_latest=not options.only)])
+    return Reply(data, [table, *said, *_to_paste(features)])
 
 
 def status(options: Namespace) -> Reply:
@@ -73,12 +74,17 @@ def _summaries(features: Features) -> Iterator[str | Table]:
                 yield Table(numeric, table.rows())
 
 
-def _to_paste(features: Features, is_latest: bool) -> list[str]:
+def _to_paste(features: Features) -> list[str]:
     """Lines that work from any folder. By name, they follow a rebuild and refuse a stale build."""
-    name = features.manifest.name if is_latest else features.id
+    latest = {build.partition("@")[0]: build for build in Store(features.cache).latest_builds()}
+    name = features.manifest.name
+    is_latest, said = latest.get(name) == features.id, []
+    if not is_latest and features.run and not features.run.is_partial:
+        said = [f"\nThis is the sample, so fk.load({_python(name)}) still gives {latest[name]}."]
+    name = name if is_latest else features.id
     load = f"features = fk.load({_python(name)}, cache={_python(features.cache)})"
     exact = f" ({_python(features.id)} names exactly this build)" if is_latest else ""
-    return [f"\nIn a notebook{exact}:", "    import featurekit as fk", f"    {load}"]
+    return [*said, f"\nIn a notebook{exact}:", "    import featurekit as fk", f"    {load}"]
 
 
 def _python(value: str | Path) -> str:

@@ -8,6 +8,7 @@ from dataclasses import asdict
 from importlib.util import find_spec
 from pathlib import Path
 
+from featurekit.cli.authoring import reading_options
 from featurekit.cli.reply import Reply, Table
 from featurekit.errors import FeaturekitError, quoted
 from featurekit.store.records import BUILD_NAME
@@ -58,9 +59,7 @@ def _drafted(recipe: Path, options: Namespace) -> Draft:
         path and Path(os.path.abspath(Path(path).expanduser()))  # noqa: PTH100 (links stay)
         for path in (options.train, options.test, options.join)
     )
-    given = vars(options) | {"columns": options.columns and options.columns.split(",")}
-    names = ("encoding", "separator", "quoted", "columns")
-    reading = {name: given[name] for name in names if given[name] is not None}
+    reading = reading_options(options)
     try:
         return draft(
             recipe, Request(train, test, join, reading, options.id, options.target, options.text)

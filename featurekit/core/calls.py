@@ -1,21 +1,23 @@
-"""Calling a step, and bringing what it returns into a form that can be stored."""
+"""The one place that calls a step. What it returns is brought into a form that can be stored."""
 
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
-from featurekit.core.rows import Rows
-from featurekit.core.step import State, Step
-from featurekit.core.values import Value, kind_of
+from featurekit.core.rows import Borrowed, Rows
+from featurekit.core.step import State, Step, StoredState
+from featurekit.core.values import Named, Value, kind_of
 from featurekit.errors import FeaturekitError, quoted
-from featurekit.store import writers
 
 
-def fit(step: Step, rows: Rows) -> State:
-    state: object = step.fit(rows)
+def fit(step: Step, count: int, inputs: Mapping[str, Named], **context: Any) -> State:
+    """Fit a step on `count` rows. `context` fills the other fields of `Rows`."""
+    state: object = step.fit(Rows(count, inputs, **context))
     if not (isinstance(state, Mapping) and all(isinstance(name, str) for name in state)):
         raise FeaturekitError(
             f"{type(step).__name__}.fit must return a dict by name, such as "
@@ -24,8 +26,29 @@ def fit(step: Step, rows: Rows) -> State:
     return {name: _storable(name, value) for name, value in state.items()}
 
 
-def transform(step: Step, rows: Rows, prepared: Any) -> Value:
-    value = _from_pandas(step.transform(rows, prepared))
+def on_partition(function: Callable[[Rows], Any], count: int, inputs: Mapping[str, Named]) -> Any:
+    """Call what a `fit` gave to `rows.map` or `rows.partitions`."""
+    return function(Rows(count, inputs))
+
+
+class Prepared:
+    """A step with its state, ready for any number of calls."""
+
+    def __init__(
+        self, step: Step, state: State, borrowed: Borrowed | None = None, folder: Path = Path()
+    ) -> None:
+        self._step, self._borrowed, self._folder = step, borrowed or {}, folder
+        self._prepared = step.prepare(StoredState(state, self._borrowed))
+
+    def transform(
+        self, count: int, inputs: Mapping[str, Named], positions: NDArray[np.int64] | None = None
+    ) -> Value:
+        rows = Rows(count, inputs, self._borrowed, positions=positions, folder=self._folder)
+        return _checked(self._step, rows, self._step.transform(rows, self._prepared))
+
+
+def _checked(step: Step, rows: Rows, result: Any) -> Value:
+    value = _from_pandas(result)
     if isinstance(value, pl.LazyFrame):
         value = value.collect()
     elif isinstance(value, list) or (isinstance(value, np.ndarray) and value.ndim == 1):
@@ -50,10 +73,27 @@ def transform(step: Step, rows: Rows, prepared: Any) -> Value:
     return value  # type: ignore[no-any-return]
 
 
-def form(value: Value) -> str:
+def alike(values: Iterable[Value]) -> Iterator[Value]:
+    """Blocks of one feature's rows, each checked to have the columns of the first."""
+    expected = None
+    for value in values:
+        expected = expected or _form(value)
+        if _form(value) != expected:
+            raise differing(expected, _form(value))
+        yield value
+
+
+def differing(first: str, second: str) -> FeaturekitError:
+    return FeaturekitError(
+        f"it must give the same columns for all rows, but it gave ({first}) for some and "
+        f"({second}) for others. Learn the columns in `fit`, and state their dtypes."
+    )
+
+
+def _form(value: Value) -> str:
     """What must be the same in every block and every split, for columns to line up."""
     if isinstance(value, pl.Series | pl.DataFrame):
-        table = value.to_frame(writers.COLUMN) if isinstance(value, pl.Series) else value
+        table = value.to_frame("value") if isinstance(value, pl.Series) else value
         return ", ".join(f"{name}: {dtype}" for name, dtype in table.schema.items())
     return f"a {kind_of(value)} matrix of {value.dtype} with {value.shape[1]} columns"
 

@@ -5,10 +5,13 @@ and they hold Python functions by name or with their line numbers.
 """
 
 import pickle
+import re
 import threading
-from collections.abc import Callable
+import uuid
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
+from weakref import WeakValueDictionary
 
 import msgspec
 import polars as pl
@@ -16,7 +19,11 @@ import polars as pl
 from featurekit.errors import FeaturekitError
 
 _ARROW_STREAM = b"\xff\xff\xff\xff"
-_CALLBACK = b"<featurekit callback>"
+_FUNCTION = b"PLPYFN"
+_CALLBACK = b"cfeaturekit.core.expressions\n_function\n(V%b\ntR."
+"""A pickle that calls `_function` with a token."""
+_TOKEN = re.compile(re.escape(_CALLBACK) % b"([0-9a-f]{32})")
+_by_token: "WeakValueDictionary[bytes, _Held]" = WeakValueDictionary()
 _UNORDERED = ("IsIn", "ContainsAny")
 _intercepting = threading.RLock()
 
@@ -38,7 +45,7 @@ def outline(expression: pl.Expr, numbered: list[str] | None = None) -> Outline:
     Given `numbered`, a column stands as its place in that list, which grows as needed, and the
     output has no name. The outline then outlives the renaming of either.
     """
-    content, callbacks = _marked(expression)
+    content, functions = taken_apart(expression)
     columns: list[str] = []
     words: set[str] = set()
 
@@ -62,16 +69,13 @@ def outline(expression: pl.Expr, numbered: list[str] | None = None) -> Outline:
             case dict():
                 words.update(node)
                 return {key: plain(value) for key, value in node.items()}
-            case list() if _is_callback(node):
-                return callbacks.pop(0)
+            case list() | bytes() if found := _token_in(node):
+                return [_settings(found.string[: found.start()]), functions[found[1]]]
             case list():
                 return [plain(item) for item in node]
-            case bytes() if node.endswith(_CALLBACK):
-                # The three bytes before the mark give Python's version, down to its patch.
-                return [node[: -len(_CALLBACK) - 3], callbacks.pop(0)]
-            case bytes() if node.startswith(b"PLPYFN"):
+            case bytes() if node.startswith(_FUNCTION):
                 # polars swallows whatever `pickle.dumps` raises, Ctrl-C too, and pickles by itself.
-                if _marked(expression)[0] != content:
+                if len(taken_apart(expression)[1]) > len(functions):
                     raise KeyboardInterrupt
                 raise FeaturekitError(f"this polars hides the Python function in {expression}.")
             case bytes() if node.startswith(_ARROW_STREAM) and len(node) > 16:
@@ -91,42 +95,68 @@ def outline(expression: pl.Expr, numbered: list[str] | None = None) -> Outline:
     return Outline(tree, list(dict.fromkeys(columns)), frozenset(words))
 
 
-def serialised(expression: pl.Expr, dump: Callable[[Any], bytes]) -> bytes:
-    """Serialise, with what `dump` gives for each Python function.
+def taken_apart(expression: pl.Expr) -> tuple[bytes, dict[bytes, Any]]:
+    """Serialise, with a token in place of each Python function, and give those by their tokens.
 
     polars shows them to nothing but `pickle.dumps`. Unpickling its output would not do: that
     fails for many objects, and overwrites the methods of a class defined in a notebook.
     """
-    thread = threading.get_ident()
+    thread, held = threading.get_ident(), []
     with _intercepting:
         dumps = pickle.dumps
 
         def intercept(value: Any, *args: Any, **kwargs: Any) -> bytes:
-            return dump(value) if threading.get_ident() == thread else dumps(value, *args, **kwargs)
+            if threading.get_ident() != thread:
+                return dumps(value, *args, **kwargs)
+            held.append(_Held(value))
+            return _CALLBACK % held[-1].token
 
         pickle.dumps = intercept  # type: ignore[assignment]
         try:
-            return expression.meta.serialize()
+            content = expression.meta.serialize()
+        except pl.exceptions.PolarsError as error:
+            raise FeaturekitError(f"{expression} cannot be fingerprinted: {error}") from None
         finally:
             pickle.dumps = dumps
+    return content, {token: _by_token[token].function for token in _TOKEN.findall(content)}
 
 
-def _marked(expression: pl.Expr) -> tuple[bytes, list[Any]]:
-    """Serialise, with a mark in place of each Python function, and give those functions."""
-    callbacks: list[Any] = []
-
-    def mark(callback: Any) -> bytes:
-        callbacks.append(callback)
-        return _CALLBACK
-
-    try:
-        return serialised(expression, mark), callbacks
-    except pl.exceptions.PolarsError as error:
-        raise FeaturekitError(f"{expression} cannot be fingerprinted: {error}") from None
+def put_together(content: bytes, functions: dict[bytes, Any]) -> pl.Expr:
+    """The reverse of `taken_apart`. polars asks for a function only when it runs it."""
+    held = {token: _Held(function) for token, function in functions.items()}
+    content = _TOKEN.sub(lambda found: _CALLBACK % held[found[1]].token, content)
+    expression = pl.Expr.deserialize(content)
+    vars(expression)["_held"] = held
+    return expression
 
 
-def _is_callback(items: list[Any]) -> bool:
-    return items[-len(_CALLBACK) :] == list(_CALLBACK)
+class _Held:
+    """A function that can be found by a token for as long as this object lives."""
+
+    def __init__(self, function: Any) -> None:
+        self.function, self.token = function, uuid.uuid4().hex.encode()
+        _by_token[self.token] = self
+
+
+def _function(token: str) -> Any:
+    return _by_token[token.encode()].function
+
+
+def _token_in(node: Any) -> re.Match[bytes] | None:
+    """Some functions stand as bytes, and some as a list of numbers."""
+    if isinstance(node, list) and node[-3:] == list(_CALLBACK[-3:]):
+        with suppress(TypeError, ValueError):
+            node = bytes(node)
+    return _TOKEN.search(node) if isinstance(node, bytes) else None
+
+
+def _settings(header: bytes) -> list[Any]:
+    """What polars holds beside a Python function, but for the field that it notes once it ran."""
+    if not header.startswith(_FUNCTION):
+        return []
+    # The last three bytes give Python's version, down to its patch.
+    settings = msgspec.msgpack.decode(header[len(_FUNCTION) : -3])
+    return [None if isinstance(part, dict) and "name" in part else part for part in settings]
 
 
 def _unordered(function: Any) -> bool:

@@ -1,11 +1,18 @@
 """Files that a feature reads, declared so that their content is part of its key."""
 
+import operator
 import os
 import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
+from itertools import takewhile
 from pathlib import Path
 
 from featurekit.errors import FeaturekitError, Site, shown_path
+
+_moved: ContextVar[Mapping[str, Path] | None] = ContextVar("moved", default=None)
 
 
 @dataclass(frozen=True)
@@ -33,11 +40,39 @@ class File:
 
 def file(path: str | os.PathLike[str]) -> File:
     """Declare a file or folder that a feature reads. A relative path starts at the calling file."""
+    if (moved := _moved.get()) is not None:
+        return File(_best_match(Path(path), moved))
     site = Site.of_caller()
     found = (site.folder / Path(path).expanduser()).absolute()
     if not found.exists():
         raise FeaturekitError(f"there is no file {shown_path(found)}.", site)
     return File(found)
+
+
+def tail_of(path: Path) -> str:
+    """Enough of a path to tell a declared file from the others."""
+    return "/".join(path.parts[1:][-3:])
+
+
+@contextmanager
+def moved_to(places: Mapping[str, Path]) -> Iterator[None]:
+    """While a saved recipe's code runs: where each declared file is now, by its `tail_of`."""
+    token = _moved.set(places)
+    try:
+        yield
+    finally:
+        _moved.reset(token)
+
+
+def _best_match(path: Path, places: Mapping[str, Path]) -> Path:
+    """A file that only a `fit` read was not saved, and need not exist."""
+
+    def shared(tail: str) -> int:
+        same = map(operator.eq, reversed(path.parts), reversed(tail.split("/")))
+        return len(list(takewhile(bool, same)))
+
+    best = max(places, key=shared, default="")
+    return places[best] if shared(best) else path
 
 
 def matching(path: Path) -> list[Path]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 import polars as pl
@@ -17,6 +17,9 @@ from featurekit.errors import FeaturekitError, choices, quoted
 
 T = TypeVar("T")
 
+Borrowed: TypeAlias = Mapping[str, Sequence[Mapping[str, Any]]]
+"""For each `Fitted` field, the state of each step that it names."""
+
 
 @dataclass(frozen=True)
 class Rows:
@@ -24,7 +27,7 @@ class Rows:
 
     count: int
     inputs: Mapping[str, values.Named] = field(default_factory=dict)
-    fitted: Mapping[str, Sequence[Mapping[str, Any]]] = field(default_factory=dict)
+    fitted: Borrowed = field(default_factory=dict)
     labels: pl.DataFrame | None = None
     positions: NDArray[np.int64] | None = None
     """In `transform`: where each row stood among the rows of `fit`, or None for unseen rows."""
@@ -45,7 +48,7 @@ class Rows:
 
     def __getitem__(self, name: str) -> pl.Series:
         """The one column that a field names."""
-        named = _declared(self.inputs, name, "Input")
+        named = declared(self.inputs, name, "Input")
         if len(named) != 1:
             raise FeaturekitError(f"{quoted(name)} takes one column, but {len(named)} were given.")
         return values.as_column(name, named[0][1])
@@ -59,28 +62,25 @@ class Rows:
 
     def table(self, name: str) -> pl.DataFrame:
         """All the columns of a field."""
-        return values.as_table(_declared(self.inputs, name, "Input"))
+        return values.as_table(declared(self.inputs, name, "Input"))
 
     def matrix(self, name: str) -> values.Matrix:
         """All the columns of a field, as float32 CSR."""
-        return values.as_matrix(_declared(self.inputs, name, "Input"))
+        return values.as_matrix(declared(self.inputs, name, "Input"))
 
     def numbers(self, name: str) -> values.Matrix | NDArray[np.float32]:
         """All the columns of a field: CSR if any of them is sparse, else a dense array."""
-        named = _declared(self.inputs, name, "Input")
+        named = declared(self.inputs, name, "Input")
         dense = all(isinstance(v, pl.Series | pl.DataFrame | np.ndarray) for _, v in named)
         return values.as_array(named) if dense else values.as_matrix(named)
 
     def state(self, name: str) -> Mapping[str, Any]:
         """The stored state of the one step that a `Fitted` field names."""
-        states = self.states(name)
-        if len(states) != 1:
-            raise FeaturekitError(f"{quoted(name)} takes one step, but {len(states)} were given.")
-        return states[0]
+        return only_state(self.fitted, name)
 
     def states(self, name: str) -> Sequence[Mapping[str, Any]]:
         """The stored state of each step that a `Fitted` field names."""
-        return _declared(self.fitted, name, "Fitted")
+        return declared(self.fitted, name, "Fitted")
 
     def map(self, function: Callable[[Rows], T]) -> Iterator[T]:
         """In `fit`: `function` of each partition's inputs in turn. Only one is in memory."""
@@ -106,7 +106,14 @@ def _as_result(result: T) -> tuple[tuple[()], T]:
     return (), result
 
 
-def _declared(given: Mapping[str, T], name: str, mark: str) -> T:
+def only_state(borrowed: Borrowed, name: str) -> Mapping[str, Any]:
+    states = declared(borrowed, name, "Fitted")
+    if len(states) != 1:
+        raise FeaturekitError(f"{quoted(name)} takes one step, but {len(states)} were given.")
+    return states[0]
+
+
+def declared(given: Mapping[str, T], name: str, mark: str) -> T:
     if name not in given:
         raise FeaturekitError(
             f"the step reads {quoted(name)}, but has no field `{name}: fk.{mark}`. "

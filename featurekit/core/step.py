@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeAlias, dataclass_tran
 
 import polars as pl
 
+from featurekit.core.rows import Borrowed, Rows, declared, only_state
 from featurekit.errors import FeaturekitError, Site, refuse_unknown
 
 if TYPE_CHECKING:
-    from featurekit.core.rows import Rows
     from featurekit.core.values import Value
 
 Input: TypeAlias = "str | pl.Expr | Step | Sequence[str | pl.Expr | Step]"
@@ -24,6 +24,22 @@ Fitted: TypeAlias = "str | Step | Sequence[str | Step]"
 
 State: TypeAlias = dict[str, Any]
 """What `fit` learned: polars frames, numpy arrays, sparse matrices and JSON values, by name."""
+
+
+class StoredState(dict[str, Any]):
+    """What `prepare` is given: the step's own state, and the states that it borrows."""
+
+    def __init__(self, own: Mapping[str, Any], borrowed: Borrowed) -> None:
+        super().__init__(own)
+        self._borrowed = borrowed
+
+    def of(self, name: str) -> Mapping[str, Any]:
+        """The state of the one step that a `Fitted` field names."""
+        return only_state(self._borrowed, name)
+
+    def all_of(self, name: str) -> Sequence[Mapping[str, Any]]:
+        """The state of each step that a `Fitted` field names."""
+        return declared(self._borrowed, name, "Fitted")
 
 
 @dataclass_transform(frozen_default=True, eq_default=False, field_specifiers=(dataclasses.field,))
@@ -70,9 +86,17 @@ class Step:
         """
         raise NotImplementedError
 
-    def prepare(self, state: State) -> Any:
+    def prepare(self, state: StoredState) -> Any:
         """Turn stored state into what `transform` is given, once for any number of calls."""
         return state
+
+    def state_to_save(self, state: State) -> State:
+        """What a saved recipe holds in place of `state`. `prepare` must take either."""
+        return state
+
+    def rows_kept(self, state: State) -> str | None:
+        """What `state` holds for each fitted row, in words, for `save` to tell."""
+        return None
 
     def column_names(self, state: State) -> Sequence[str] | pl.Series | None:
         """Names for the columns of a matrix. Without them, they are numbered."""

@@ -13,7 +13,7 @@ from featurekit.errors import PACKAGE
 _IMPORT = re.compile(rb"\n[ \t]*(?:from ([\w.]+) import (\([^)]*\)|.*)|import ([\w.]+))")
 # These word errors, store values or draw progress, so no value depends on them.
 _PLUMBING = re.compile(
-    r"featurekit|(featurekit\.(errors|store)|blake3|lazy_loader|msgspec|rich|tqdm)(\..*)?"
+    r"featurekit|(featurekit\.(errors|store|core\.digests)|blake3|lazy_loader|msgspec|rich|tqdm)(\..*)?"
 )
 # Every step goes through these, and they use scipy only to hold a matrix.
 _CARRIERS = ("featurekit.core.values", "featurekit.core.calls")

@@ -63,15 +63,17 @@ class Code:
             self._reach.strings.update(d for d in defaults.values() if isinstance(d, str))
             own = digest(self._hash.of(syntax.meaning(code)), self._hash.of(defaults))
             self._reach.note(label, own)
-            reached: list[Any] = [self._hash.of(vars(function))]
+            # By name, so that a variable may move between a closure and its module.
+            variables = {}
             for name, value in members.closure(function).items():
                 paths = uses.paths.get(name, _WHOLE)
-                reached.append(self._used(value, paths, file, f"{code.co_qualname}.{name}"))
+                variables[name] = self._used(value, paths, file, f"{code.co_qualname}.{name}")
             for name in uses.globals:
                 if name in namespace:
-                    reached.append(self._used(namespace[name], uses.paths[name], file, name))
+                    variables[name] = self._used(namespace[name], uses.paths[name], file, name)
                 elif name in _DYNAMIC:
                     raise self._hash.refusal(f"it calls {name}(), which can run any code")
+            reached: list[Any] = [self._hash.of(vars(function)), sorted(variables.items())]
             for statement in uses.imports:
                 paths = uses.paths.get(statement.variable, _WHOLE)
                 reached.append(self._imported(statement, paths, namespace))

@@ -84,6 +84,8 @@ class Fingerprint:
 
     def _describe(self, value: Any) -> Any:
         kind = type(value)
+        is_long = kind in (list, set, frozenset, dict) and len(value) > 100
+        self.reach.holds_rows |= is_long or kind.__name__ in ("DataFrame", "Series")
         if kind in (list, tuple):
             return kind.__name__, self.each(value)
         if kind in (dict, MappingProxyType):

@@ -35,6 +35,8 @@ class Reach:
     """Lazy frames, which read their files anew at each use, with the hash of what they gave."""
     strings: set[str] = field(default_factory=set)
     """What the code spells out or holds under a name. Any of it may name a variable."""
+    holds_rows: bool = False
+    """Whether it has a frame, a column or a long list, any of which may be training rows."""
     reads_environment: bool = False
     attributes: set[str] = field(default_factory=set)
     """Every attribute that users' code reads, from whatever object."""

@@ -19,6 +19,8 @@ _POLARS_READ, _GETENV = "featurekit.polars_read", "featurekit.getenv"
 _EVENTS = {"open", "exec", "sqlite3.connect", "pickle.find_class", _POLARS_READ, _GETENV}
 # The system's own files, and compiled code.
 _NOT_DATA = re.compile(r"^/(proc|sys|etc|dev(?!/shm))/|[/\\](zoneinfo|__pycache__)[/\\]|\.nb[ic]$")
+# These call the watched code, so the frames beyond them are not its own.
+_CALLERS = re.compile(r"featurekit\.(building|keys|recipe|core\.calls)")
 # These read code on Python's behalf: to find or import it, to quote it, or to compile it.
 _MACHINERY = re.compile(
     r"_frozen_importlib|importlib\.(_bootstrap|metadata)|linecache|numba|llvmlite"
@@ -65,7 +67,7 @@ class Watch:
             module = str(frame.f_globals.get("__name__"))
             if _MACHINERY.match(module) and not machinery:
                 return False
-            is_featurekits = module.startswith("featurekit.building") and module != __name__
+            is_featurekits = _CALLERS.match(module) and module != __name__
             if is_featurekits or libraries.is_users(module, frame.f_globals.get("__file__")):
                 break
             frame = frame.f_back

@@ -10,7 +10,7 @@ import polars as pl
 from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
-from featurekit.core.rows import Rows
+from featurekit.core import calls
 from featurekit.engines.threads import on_threads
 from featurekit.errors import FeaturekitError, choices, quoted
 from featurekit.modelling.metrics import METRICS
@@ -67,13 +67,14 @@ def evaluate(
     """
     split = "train" if "train" in features else next(iter(features))
     train = features[split]
-    labelled = _labelled(train)
-    truth = outcomes(labelled, None)
-    metric = _metric(metric, truth, len(labelled.classes))
+    labels = _labels(train)
+    truth = outcomes(labels, {column.name: column.unique().sort() for column in labels}, None)
+    metric = _metric(metric, truth, labels.width)
     if max_rows < 10:
         raise FeaturekitError(f"an evaluation needs at least 10 rows, not {max_rows}.")
     sample = np.sort(np.random.default_rng(0).permutation(len(train))[:max_rows])
-    cuts = train.folds(None) if features.manifest.splits[split].folds else _default_cuts(labelled)
+    has_folds = features.manifest.splits[split].folds
+    cuts = train.folds(None) if has_folds else _default_cuts(labels, train.extra)
     cuts = [
         (np.flatnonzero(np.isin(sample, a)), np.flatnonzero(np.isin(sample, b))) for a, b in cuts
     ]
@@ -94,19 +95,17 @@ def evaluate(
     return Evaluation(metric, len(sample), penalty, Score.of(together), each, skipped)
 
 
-def _labelled(train: Split) -> Rows:
+def _labels(train: Split) -> pl.DataFrame:
     target = train.target
     if target is None:
         raise FeaturekitError("an evaluation needs labels, but the recipe names no target=.")
     columns = target.reshape(len(train), -1).T
-    labels = pl.DataFrame({str(place): column.tolist() for place, column in enumerate(columns)})
-    classes = {column.name: column.unique().sort() for column in labels}
-    return Rows(len(train), labels=labels, classes=classes, extra=pl.Series(train.extra))
+    return pl.DataFrame({str(place): column.tolist() for place, column in enumerate(columns)})
 
 
-def _default_cuts(labelled: Rows) -> list[_Cut]:
-    assert labelled.extra is not None
-    fold, own = Folds().fit(labelled)["folds"].to_series().to_numpy(), ~labelled.extra.to_numpy()
+def _default_cuts(labels: pl.DataFrame, extra: NDArray[np.bool_]) -> list[_Cut]:
+    state = calls.fit(Folds(), len(labels), {}, labels=labels, extra=pl.Series(extra))
+    fold, own = state["folds"].to_series().to_numpy(), ~extra
     return [(np.flatnonzero(fold != k), np.flatnonzero((fold == k) & own)) for k in np.unique(fold)]
 
 

@@ -1,16 +1,18 @@
 """A recipe as a graph. Its edges follow from the names that each feature reads."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
+from featurekit.core.digests import digest, file_digest
 from featurekit.core.failures import explained
 from featurekit.core.step import Step, overrides
+from featurekit.core.values import Named, Value
 from featurekit.errors import FeaturekitError, Site, choices, quoted
 from featurekit.keys.definition import Definition, define
 from featurekit.recipe.recipe import Recipe
@@ -37,7 +39,13 @@ class Node:
     site: Site
     inputs: dict[str, list["Node | Column"]]
     fitted: dict[str, list["Node"]]
-    definition: Definition
+    define: Callable[[Step], Definition]
+
+    @cached_property
+    def definition(self) -> Definition:
+        """Made only when asked for, since a restored recipe needs no keys."""
+        with explained(self.site, self.who):
+            return self.define(self.step)
 
     @property
     def who(self) -> str:
@@ -64,6 +72,19 @@ class Node:
     def sources(self) -> Iterator["Node | Column"]:
         yield from chain(*self.inputs.values(), *self.fitted.values())
 
+    def inputs_among(
+        self, computed: Mapping["Node", Value], table: pl.DataFrame
+    ) -> dict[str, Named]:
+        """What its step reads, given the source columns and the nodes before it."""
+        return {
+            field: [(s.name, computed[s] if isinstance(s, Node) else table[s.name]) for s in of]
+            for field, of in self.inputs.items()
+        }
+
+    def signature(self) -> str:
+        """The hash of its definition and of what it reads. Equal ones can share a state."""
+        return digest(self.definition.key, list(self.inputs), [s.name for s in self.sources()])
+
 
 FOLDS = "(folds)"
 
@@ -72,9 +93,14 @@ class Plan:
     """Every node that the wanted features need, each after those that it reads."""
 
     def __init__(
-        self, recipe: Recipe, folder: Path, hash_file: Callable[[Path], str], only: Sequence[str]
+        self,
+        recipe: Recipe,
+        folder: Path,
+        only: Sequence[str] = (),
+        hash_file: Callable[[Path], str] = file_digest,
     ) -> None:
-        self.recipe, self.folder, self.hash_file = recipe, folder, hash_file
+        self.recipe, self.folder = recipe, folder
+        self._define = partial(define, folder=folder, hash_file=hash_file)
         self.nodes: dict[str, Node] = {}
         self.columns: dict[str, Reader] = {}
         self._nested: dict[int, Node] = {}
@@ -85,13 +111,8 @@ class Plan:
                 raise FeaturekitError(f"there is no feature {quoted(name)}. {known}", recipe.site)
             self._feature(name)
         self.features = {name: self.nodes[name] for name in recipe.features if name in self.nodes}
-        needed: set[Node | Column] = {node for node in self.features.values() if node.has_rows}
-        for node in reversed(self.nodes.values()):
-            if node in needed:
-                needed.update(source for sources in node.inputs.values() for source in sources)
-        self.transformed = [node for node in self.nodes.values() if node in needed]
-        """The nodes whose rows the features are made from."""
-        self.feature_columns = [name for name in self.columns if Column(name) in needed]
+        self.transformed, self.feature_columns = self.needed_for(self.features.values())
+        """The nodes and the source columns whose rows the features are made from."""
         self.folds: Node | None = None
         if recipe.folds or any(node.uses_labels for node in self.nodes.values()):
             folds = recipe.folds or Folds()
@@ -102,6 +123,15 @@ class Plan:
                 raise FeaturekitError(
                     "the folds cannot read a feature that uses labels.", folds.site
                 )
+
+    def needed_for(self, features: Iterable[Node]) -> tuple[list[Node], list[str]]:
+        """The nodes to transform, in order, and the source columns to read."""
+        needed: set[Node | Column] = {node for node in features if node.has_rows}
+        for node in reversed(self.nodes.values()):
+            if node in needed:
+                needed.update(source for sources in node.inputs.values() for source in sources)
+        nodes = [node for node in self.nodes.values() if node in needed]
+        return nodes, [name for name in self.columns if Column(name) in needed]
 
     def _feature(self, name: str) -> Node:
         if name not in self.nodes:
@@ -121,9 +151,8 @@ class Plan:
                 raise FeaturekitError(f"{type(step).__name__} has neither `fit` nor `transform`.")
             if step.supervised and not self.recipe.target and owner != FOLDS:
                 raise FeaturekitError("it learns from labels, but the recipe names no target=.")
-            definition = define(step, self.folder, self.hash_file)
             declared = step.inputs(), step.fitted_inputs()
-        node = Node(name, owner, step, site, {}, {}, definition)
+        node = Node(name, owner, step, site, {}, {}, self._define)
         node.inputs.update(self._resolved(node, declared[0]))
         for field, sources in self._resolved(node, declared[1]).items():
             node.fitted[field] = [_with_state(node, field, source) for source in sources]

@@ -12,6 +12,7 @@ import polars as pl
 
 from featurekit.core.step import Step
 from featurekit.errors import FeaturekitError, Site, choices, pointing_at, quoted, refuse_unknown
+from featurekit.recipe.scope import Scope
 from featurekit.sources.source import as_source
 from featurekit.steps.models.folds import Folds
 from featurekit.store.records import BUILD_NAME
@@ -46,7 +47,8 @@ class Recipe:
         folds: Folds | None = None,
         name: str | None = None,
     ) -> None:
-        self.site = Site.of_caller()
+        self.site, self.scope = Site.of_caller(), Scope.of_caller()
+        self._fit_on_train = fit_on is None
         with pointing_at(self.site):
             self.splits = {k: as_source(v) for k, v in _by_name(splits, "splits").items()}
             self.features = _by_name(features, "features")
@@ -59,6 +61,19 @@ class Recipe:
             self.folds = folds
             self.name = name
             self._check()
+
+    def replace(self, **changes: Any) -> "Recipe":
+        """A recipe that differs in the given arguments of `fk.Recipe`."""
+        names = ("splits", "features", "id", "target", "data", "folds", "name")
+        arguments = {name: getattr(self, name) for name in names}
+        fit_on = None if self._fit_on_train else self.fit_on
+        recipe = Recipe(**{**arguments, "fit_on": fit_on, **changes})
+        recipe._sites |= {
+            name: self.site_of(name)
+            for name, definition in recipe.features.items()
+            if self.features.get(name) is definition
+        }
+        return recipe
 
     def name_in(self, file: Path | None) -> str:
         """The name of its builds, when it is built from `file`."""
@@ -77,7 +92,7 @@ class Recipe:
         definition = self.features[feature]
         if isinstance(definition, Step):
             return definition.site
-        return Site(self.site.file, self._lines.get(feature, self.site.line))
+        return self._sites.get(feature, self.site)
 
     def _fitted_splits(self, wanted: list[str]) -> list[str]:
         for split in wanted or [""]:
@@ -87,7 +102,8 @@ class Recipe:
         return [split for split in self.splits if split in wanted]
 
     def _check(self) -> None:
-        self._lines = _lines_of_features(self.site, self.features)
+        lines = _lines_of_features(self.site, self.features)
+        self._sites = {name: Site(self.site.file, line) for name, line in lines.items()}
         if not isinstance(self.id, str | None):
             raise FeaturekitError(f"id must be the name of one column, not {self.id!r}.")
         if self.id in self.target:
@@ -106,6 +122,10 @@ class Recipe:
                     f"a {type(definition).__name__}. {_advice(definition)}",
                     self.site_of(name),
                 )
+
+    def __sklearn_clone__(self) -> Self:
+        """scikit-learn would copy its frames for each fold of a search."""
+        return self
 
     def __repr__(self) -> str:
         return f"Recipe(splits={list(self.splits)}, features={list(self.features)})"

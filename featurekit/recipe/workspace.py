@@ -4,13 +4,14 @@ Python keeps a module once it is imported, and trusts a .pyc written within the 
 each build imports the user's modules anew, from source, and keeps them to itself.
 """
 
+import ast
 import importlib
 import importlib.abc
 import importlib.machinery
 import importlib.util
 import sys
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from types import CodeType, ModuleType
@@ -19,14 +20,16 @@ from featurekit.core import libraries
 from featurekit.core.digests import bytes_digest
 
 _RECIPE = "__recipe__"  # The same wherever the file lies, because `__name__` can reach a key.
+Edit = Callable[[ast.Module], ast.Module]
+"""Changes each of the user's modules before it is compiled."""
 _modules_lock = threading.RLock()
 
 
 class Workspace(importlib.abc.MetaPathFinder):
     """The user's modules of one build. A recipe that is already an object brings its own."""
 
-    def __init__(self, file: Path | None) -> None:
-        self.file = file
+    def __init__(self, file: Path | None, edit: Edit | None = None) -> None:
+        self.file, self.edit = file, edit
         self.sources: dict[Path, str] = {}
         """The hash of each source file, as it was compiled."""
         self.modules: dict[str, ModuleType] = {}
@@ -34,7 +37,7 @@ class Workspace(importlib.abc.MetaPathFinder):
 
     def run(self) -> ModuleType:
         assert self.file
-        loader = _SourceLoader(_RECIPE, str(self.file), self.sources)
+        loader = _SourceLoader(_RECIPE, str(self.file), self)
         spec = importlib.util.spec_from_file_location(_RECIPE, self.file, loader=loader)
         assert spec
         module = sys.modules[_RECIPE] = importlib.util.module_from_spec(spec)
@@ -63,7 +66,7 @@ class Workspace(importlib.abc.MetaPathFinder):
         if self.file is None:
             yield
             return
-        with _modules_lock, self._searching(), installed(self.modules):
+        with installed(self.modules), self._searching():
             yield
 
     @contextmanager
@@ -87,31 +90,33 @@ class Workspace(importlib.abc.MetaPathFinder):
         spec = next(filter(None, (finder.find_spec(name, path, target) for finder in others)), None)
         from_source = spec and type(spec.loader) is importlib.machinery.SourceFileLoader
         if spec and spec.origin and from_source and not libraries.is_installed(spec.origin):
-            spec.loader = _SourceLoader(name, spec.origin, self.sources)
+            spec.loader = _SourceLoader(name, spec.origin, self)
         return spec
 
 
 class _SourceLoader(importlib.machinery.SourceFileLoader):
-    def __init__(self, name: str, path: str, sources: dict[Path, str]) -> None:
+    def __init__(self, name: str, path: str, workspace: Workspace) -> None:
         super().__init__(name, path)
-        self._sources = sources
+        self._sources, self._edit = workspace.sources, workspace.edit
 
     def get_code(self, fullname: str) -> CodeType:
         source = self.get_data(self.path)
         self._sources[Path(self.path)] = bytes_digest(source)
-        return compile(source, self.path, "exec", dont_inherit=True)
+        program = self._edit(ast.parse(source, self.path)) if self._edit else source
+        return compile(program, self.path, "exec", dont_inherit=True)
 
 
 @contextmanager
 def installed(modules: dict[str, ModuleType]) -> Iterator[None]:
-    displaced = {name: sys.modules[name] for name in modules if name in sys.modules}
-    sys.modules.update(modules)
-    try:
-        yield
-    finally:
-        for name in modules:
-            sys.modules.pop(name, None)
-        sys.modules.update(displaced)
+    with _modules_lock:
+        displaced = {name: sys.modules[name] for name in modules if name in sys.modules}
+        sys.modules.update(modules)
+        try:
+            yield
+        finally:
+            for name in modules:
+                sys.modules.pop(name, None)
+            sys.modules.update(displaced)
 
 
 def users_modules() -> list[str]:

@@ -12,22 +12,24 @@ class Summary:
     title: str
     headings: Sequence[str]
     rows: Sequence[Sequence[str]]
+    facts: Sequence[str] = ()
 
     def text(self) -> str:
         rows = [[one_line(cell) for cell in row] for row in (self.headings, *self.rows)]
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
         lines = ("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
-        return "\n  ".join([one_line(self.title), *lines])
+        return "\n  ".join([*map(one_line, (self.title, *self.facts)), *lines])
 
     def html(self) -> str:
         def cells(tag: str, row: Sequence[str]) -> str:
             return "".join(f'<{tag} style="text-align:left">{_escaped(c)}</{tag}>' for c in row)
 
         body = "".join(f"<tr>{cells('td', row)}</tr>" for row in self.rows)
+        facts = "".join(f"<br>{_escaped(fact)}" for fact in self.facts)
         # Those classes keep Jupyter from typesetting what stands between dollar signs.
         return (
-            f'<div class="tex2jax_ignore mathjax_ignore"><b>{_escaped(self.title)}</b><table>'
-            f"<thead><tr>{cells('th', self.headings)}</tr></thead>"
+            f'<div class="tex2jax_ignore mathjax_ignore"><b>{_escaped(self.title)}</b>{facts}'
+            f"<table><thead><tr>{cells('th', self.headings)}</tr></thead>"
             f"<tbody>{body}</tbody></table></div>"
         )
 

@@ -1,46 +1,66 @@
 """A build, read back."""
 
+from __future__ import annotations
+
+import io
 import os
-from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from functools import cached_property, partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import polars as pl
 
-from featurekit.core import values
-from featurekit.errors import FeaturekitError, choices, printable, quoted, shown_path
+from featurekit.errors import FeaturekitError, choices, quoted, shown_path
 from featurekit.results import describe
+from featurekit.results.columns import ColumnNames
 from featurekit.results.display import Summary
 from featurekit.results.outcome import Outcome
-from featurekit.results.split import InMemory, Split, chosen
-from featurekit.store import origins
-from featurekit.store.handle import Handle
-from featurekit.store.records import Manifest, Stored
+from featurekit.results.split import Split, chosen
+from featurekit.store.handle import Readable
+from featurekit.store.records import DamagedError, Manifest, Run, Stored
 from featurekit.store.store import Store
 
-NewRows = Callable[[Any], tuple[pl.Series, dict[str, values.Value]]]
+if TYPE_CHECKING:
+    from featurekit.results.code import Code
+    from featurekit.results.fitted import FittedRecipe
+
+_ROWS_SEARCHED = 100_000
 
 
 class Features(Mapping[str, Split]):
-    """The splits of one build, by name. Its files are open, so `gc` cannot take them away."""
+    """The splits of one build, by name. Its files are open, so `gc` cannot take them away.
+
+    A pickle of it holds every value, and needs no cache.
+    """
 
     def __init__(
         self,
         store: Store,
         manifest: Manifest,
-        new_rows: NewRows | None = None,
+        run: Run | None,
+        code: Callable[[], Code],
         outcome: Outcome | None = None,
     ) -> None:
-        self.manifest = manifest
+        self.manifest, self.run = manifest, run
         self.cache: Path = store.root
         self.outcome = outcome
         """From `fk.build`: what was built, and why."""
-        self._new_rows = new_rows
-        self._handles: dict[tuple[str, str], Handle] = {
+        self._make_fitted: Callable[[], FittedRecipe] = partial(self._built, code)
+        self._handles: dict[tuple[str, str], Readable] = {
             (stored.file, stored.kind): store.open(stored, f"{whose} of {manifest.reference}")
             for whose, stored in manifest.files()
         }
+        # Only new rows need these, so a build that lacks one still loads.
+        for stored in (s for record in manifest.nested.values() for s in record.state.values()):
+            with suppress(DamagedError):
+                self._handles[stored.file, stored.kind] = store.open(stored, manifest.reference)
+        with_rows = {name: f for name, f in manifest.features.items() if f.outputs}
+        self._columns = ColumnNames(
+            {name: f.outputs[manifest.train] for name, f in with_rows.items()},
+            {name: self._open(f.column_names) for name, f in with_rows.items() if f.column_names},
+        )
 
     @property
     def id(self) -> str:
@@ -63,7 +83,7 @@ class Features(Mapping[str, Split]):
             record.ids.shape[0],
             self._open(record.ids),
             {name: self._open(f.outputs[split]) for name, f in features.items() if f.outputs},
-            self.feature_names,
+            self._columns,
             {name: self._open(stored) for name, stored in record.target.items()},
             self._open(record.folds) if record.folds else None,
             self._open(record.extra) if record.extra else None,
@@ -81,24 +101,7 @@ class Features(Mapping[str, Split]):
         With several features, the terms of a matrix get `feature:` before them, and so does a
         table's column whose name another one has, so that no two names are the same.
         """
-        with_rows = {name: f for name, f in self.manifest.features.items() if f.outputs}
-        columns: list[tuple[str, str, bool]] = []
-        for name in chosen(names, with_rows):
-            feature = with_rows[name]
-            stored = next(iter(feature.outputs.values()))
-            if feature.column_names:
-                terms = self._open(feature.column_names).read()
-                columns += [(name, term, len(names) > 1) for term in terms.to_list()]
-            elif stored.kind in ("column", "table"):
-                own = [name] if stored.kind == "column" else stored.schema
-                columns += [(name, column, False) for column in own]
-            else:
-                columns += [(name, f"{name}_{i}", False) for i in range(stored.shape[1])]
-        shared = Counter(column for _, column, prefixed in columns if not prefixed)
-        return [
-            f"{name}:{column}" if prefixed or shared[column] > 1 else column
-            for name, column, prefixed in columns
-        ]
+        return self._columns(*names)
 
     def state(self, name: str, part: str | None = None) -> Any:
         """What a step learned: a dict of tables, arrays and plain values, or one `part` of it."""
@@ -110,19 +113,44 @@ class Features(Mapping[str, Split]):
             raise FeaturekitError(f"the state of {quoted(name)} has no {quoted(part)}. {known}")
         return self._open(state[part]).read()
 
-    def transform(self, frame: Any) -> Split:
-        """Apply the fitted features to new rows: a polars frame, lazy or not, or a pandas frame."""
-        if self._new_rows is None:
-            raise FeaturekitError(
-                "transform needs the recipe's code, which fk.load does not run. Call it on what "
-                "fk.build returns; that is quick when nothing has changed."
-            )
-        ids, outputs = self._new_rows(frame)
-        in_memory = {name: InMemory(value) for name, value in outputs.items()}
-        return Split("new", len(ids), InMemory(ids), in_memory, self.feature_names, {})
+    @cached_property
+    def fitted(self) -> FittedRecipe:
+        """The features with their state and input types, and no data.
 
-    def _open(self, stored: Stored) -> Handle:
-        return self._handles[stored.file, stored.kind]
+        After `fk.load`, this runs the recipe's file, which must still have the build's keys.
+        """
+        return self._make_fitted()
+
+    def transform(self, rows: Any, only: str | Sequence[str] | None = None) -> Split:
+        """Apply this build's state to a frame, `fk.read(...)`, a dict, or a list of dicts."""
+        return self.fitted.transform(rows, only)
+
+    def save(self, path: str | os.PathLike[str]) -> list[str]:
+        """Write the fitted recipe as one file, for `fk.restore`.
+
+        It prints and returns a note on each step that has to keep something of the fitted rows.
+        """
+        return self.fitted.save(path)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Rows are worth having even where the code for new ones cannot come along."""
+        make: Callable[[], FittedRecipe]
+        try:
+            make = partial(_restored, self.fitted.packed()[0])
+        except FeaturekitError as error:
+            make = partial(_refuse, str(error))
+        return {k: v for k, v in vars(self).items() if k != "fitted"} | {"_make_fitted": make}
+
+    def _built(self, find_code: Callable[[], Code]) -> FittedRecipe:
+        from featurekit.results.built import Built, learned_of
+
+        code = find_code()
+        learned = learned_of(self.manifest, code, self._open, self._columns)
+        return Built(code, learned, partial(_texts, self.cache, self.manifest))
+
+    def _open(self, stored: Stored) -> Readable:
+        held = self._handles.get((stored.file, stored.kind))
+        return held or Store(self.cache).open(stored, self.id)
 
     def _summary(self) -> Summary:
         splits = ", ".join(
@@ -139,7 +167,12 @@ class Features(Mapping[str, Split]):
             for name, feature in self.manifest.features.items()
         ]
         headings = ["feature", "step", "shape", "size", "state"]
-        return Summary(f"Features {self.id}: {splits}", headings, rows)
+        data = [f"data: {shown_path(self.run.data)}"] if self.run and self.run.data else []
+        data = [f"{data[0]} (the sample)"] if data and self.run and self.run.is_sample else data
+        own = self.run.defaults | self.run.changed if self.run else {}
+        values = [f"{name}={value}" for name, value in (own or self.manifest.parameters).items()]
+        facts = data + [f"parameters: {', '.join(values)}"] * bool(values)
+        return Summary(f"Features {self.id}: {splits}", headings, rows, facts)
 
     def __repr__(self) -> str:
         return self._summary().text()
@@ -158,34 +191,22 @@ class _NoSuchSplit(FeaturekitError, KeyError):
     pass
 
 
-def load(build: str, cache: str | os.PathLike[str] | None = None) -> Features:
-    """Open the latest build of a name, or one exact build such as "vkcup@3f9a1c".
-
-    It computes nothing, needs no source data and runs no recipe. The latest build is refused if
-    its recipe or data are still on disk and have changed since.
-    """
+def _texts(cache: Path, manifest: Manifest) -> Iterator[pl.Series]:
+    """The build's columns of text, as they came and as its features made them."""
     store = Store(cache)
-    if "@" in build:
-        return _opened(store, build)
-    latest = store.latest(build)
-    if changed := origins.changed(store, latest.origins):
-        raise FeaturekitError(
-            printable(
-                f"{', '.join(map(shown_path, changed))} changed after {build} was built. Bring it "
-                f"up to date with `{latest.command}`, or load it as it was with "
-                f'fk.load("{build}@{latest.id}").'
-            )
-        )
-    try:
-        return _opened(store, f"{build}@{latest.id}")
-    except (FeaturekitError, FileNotFoundError):
-        if store.latest(build).id == latest.id:
-            raise
-        return load(build, cache)  # A newer build came, and `gc` took this one as it opened.
+    sources = [entry for entry in map(store.entry, manifest.entries) if entry and entry.is_sources]
+    records = [*manifest.features.values(), *manifest.nested.values()]
+    for values in [*(entry.values for entry in sources), *(record.outputs for record in records)]:
+        for stored in values.values():
+            if "String" in stored.schema.values() and store.holds(stored):
+                yield store.open(stored, "").read(0, _ROWS_SEARCHED)
 
 
-def _opened(store: Store, reference: str) -> Features:
-    features = Features(store, store.manifest(reference))
-    if any(stored.kind == "sparse" for _, stored in features.manifest.files()):
-        import scipy.sparse  # noqa: F401 (so that the first matrix opens as fast as the next)
-    return features
+def _restored(content: bytes) -> FittedRecipe:
+    from featurekit.results.saved.restoring import restore
+
+    return restore(io.BytesIO(content))
+
+
+def _refuse(message: str) -> NoReturn:
+    raise FeaturekitError(message)

@@ -13,21 +13,8 @@ from numpy.typing import NDArray
 from featurekit.core import values
 from featurekit.errors import FeaturekitError, choices, quoted
 from featurekit.results.display import Summary
-from featurekit.store.handle import Handle
+from featurekit.store.handle import Readable
 
-
-@dataclass(frozen=True)
-class InMemory:
-    """Rows that are in no store, read as a `Handle` reads them."""
-
-    value: Any
-
-    def read(self, start: int = 0, stop: int | None = None) -> Any:
-        part = self.value if stop is None else self.value[start:stop]
-        return part.clone() if isinstance(part, pl.Series | pl.DataFrame) else part.copy()
-
-
-Readable = Handle | InMemory
 _READERS = {"table": "table", "sparse": "matrix", "dense": "array"}
 
 

@@ -1,6 +1,5 @@
-"""scikit-learn's text vectorisers, on featurekit's engine. Change the import and nothing else."""
+"""scikit-learn estimators: its text vectorisers on featurekit's engine, and a whole recipe."""
 
-from featurekit.sklearn.count import CountVectorizer
-from featurekit.sklearn.tfidf import TfidfVectorizer
+import lazy_loader
 
-__all__ = ["CountVectorizer", "TfidfVectorizer"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -11,20 +11,20 @@ Role = Literal["id", "target", "feature"]
 _NUMBER = r"^-?(?:(?:(?:0|[1-9][0-9]{0,14})(?:\.[0-9]+)?|\.[0-9]+)(?:[eE][-+]?[0-9]{1,2})?|[Ii]nf)$"
 _THOUSANDS = r"^-?[1-9][0-9]{0,2},[0-9]{3}$"
 # How R, pandas, databases and spreadsheets write a missing number.
-_MISSING = r"(?i)^(?:na|#?n/a|nan|null|none|<na>|\\N|#[a-z]+(?:/0)?[!?])$"
+MISSING = r"(?i)^(?:na|#?n/a|nan|null|none|<na>|\\N|#[a-z]+(?:/0)?[!?])$"
 
 
 def unified(columns: Sequence[tuple[pl.Series, bool]], role: Role) -> list[pl.Series]:
     """Each column comes with whether it is untyped: a CSV's text, whatever it means."""
-    parts = [_plain(column) for column, _ in columns]
+    parts = [plain(column) for column, _ in columns]
     untyped = [place for place, (_, is_untyped) in enumerate(columns) if is_untyped]
     typed_text = any(
         p.dtype == pl.String and p.count() for i, p in enumerate(parts) if i not in untyped
     )
     if untyped and not typed_text:
-        meant = _meant(pl.concat([parts[place] for place in untyped]), role)
+        values = meant(pl.concat([parts[place] for place in untyped]), role)
         for place in untyped:
-            parts[place], meant = meant[: len(parts[place])], meant[len(parts[place]) :]
+            parts[place], values = values[: len(parts[place])], values[len(parts[place]) :]
     empties = [part.clear().to_frame("") for part in parts if part.count()]
     dtype = pl.concat(empties, how="vertical_relaxed").dtypes[0] if empties else pl.String()
     parts = [part.cast(dtype) for part in parts]
@@ -40,18 +40,18 @@ def spoiler(text: pl.Series) -> int | None:
     top = text.head(100)
     if top.str.contains(_NUMBER).sum() * 2 <= top.count():
         return None
-    odd = ~text.str.contains(f"{_NUMBER}|{_MISSING}|^$")
+    odd = ~text.str.contains(f"{_NUMBER}|{MISSING}|^$")
     return odd.arg_true()[0] if odd.any() else None
 
 
-def _plain(column: pl.Series) -> pl.Series:
+def plain(column: pl.Series) -> pl.Series:
     if column.dtype in (pl.Categorical, pl.Enum):
         return column.cast(pl.String)
     small = column.dtype.is_integer() and column.dtype not in (pl.UInt64, pl.Int128, pl.UInt128)
     return column.cast(pl.Int64) if small else column
 
 
-def _meant(text: pl.Series, role: Role) -> pl.Series:
+def meant(text: pl.Series, role: Role) -> pl.Series:
     """Numbers or truth values if all the cells are such, else the text as it was written."""
     if (integers := _integers(text)) is not None:
         return integers
@@ -60,7 +60,7 @@ def _meant(text: pl.Series, role: Role) -> pl.Series:
     if role == "id" or (role == "feature" and is_prose):
         return text
     cells = text.str.strip_chars().replace("", None)
-    numbers = cells.set(cells.str.contains(_MISSING), None)
+    numbers = cells.set(cells.str.contains(MISSING), None)
     if role == "target":
         text, numbers = cells, numbers.str.strip_prefix("+")
     if (integers := _integers(numbers)) is not None:

@@ -9,7 +9,7 @@ import polars as pl
 
 from featurekit.errors import FeaturekitError, Site, choices, pointing_at, quoted
 from featurekit.sources.dtypes import Role, spoiler, unified
-from featurekit.sources.source import Source, as_frame
+from featurekit.sources.source import Source
 from featurekit.sources.table import Table, read_table, require_unique, require_values
 
 ROW = "__row__"
@@ -85,26 +85,6 @@ def read_whole(source: Source, folder: Path, columns: Sequence[str] | None = Non
         table, table.label, {name: Reader("a step", source.site) for name in columns or ()}
     )
     return _typed({("", 0): table}, dict.fromkeys(table.frame.columns, "feature"))["", 0]
-
-
-def checked_frame(frame: Any, schema: Mapping[str, pl.DataType], id: str | None) -> pl.DataFrame:
-    """New rows, with the columns and the types that the features were fitted on."""
-    table = as_frame(frame)
-    table = table.collect() if isinstance(table, pl.LazyFrame) else table
-    for name, dtype in schema.items():
-        if name not in table:
-            known = choices(name, table.columns, "columns")
-            raise FeaturekitError(f"the new rows have no column {quoted(name)}. {known}")
-        column = table[name]
-        if column.dtype != dtype:
-            cast = column.cast(dtype, strict=False)
-            if dtype != pl.String and not cast.cast(column.dtype, strict=False).equals(column):
-                raise FeaturekitError(
-                    f"column {quoted(name)} was {dtype} in the build, and the new rows' "
-                    f"{column.dtype} does not fit that."
-                )
-            table = table.with_columns(cast)
-    return table
 
 
 def _require_columns(table: Table, where: str, readers: Mapping[str, Reader]) -> None:

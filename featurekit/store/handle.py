@@ -1,15 +1,17 @@
 """An open, verified file of the store."""
 
+import copy
 import json
 import os
 import threading
 import weakref
 import zipfile
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 import polars as pl
@@ -48,6 +50,11 @@ class Handle:
         self._process = os.getpid()
 
     def __reduce__(self) -> tuple[Any, ...]:
+        """By value, since `gc` may take the file long before a pickle is read."""
+        return InMemory, (self.read(),)
+
+    def by_path(self) -> tuple[Any, ...]:
+        """How to pickle it for a process that sees the same cache during the same build."""
         return Handle, (self.path, self.stored, self._stamps, self._whose)
 
     def read(self, start: int = 0, stop: int | None = None) -> Any:
@@ -126,3 +133,22 @@ class Handle:
             f"{printable(self._whose)} is damaged: {shown_path(self.path)} {fault}. "
             "Run `featurekit build` on its recipe to compute it again."
         )
+
+
+@dataclass(frozen=True)
+class InMemory:
+    """A value that is in no store, read as a `Handle` reads it."""
+
+    value: Any
+
+    def read(self, start: int = 0, stop: int | None = None) -> Any:
+        part = self.value if stop is None else self.value[start:stop]
+        return part.clone() if isinstance(part, pl.Series | pl.DataFrame) else copy.deepcopy(part)
+
+
+class Readable(Protocol):
+    def read(self, start: int = 0, stop: int | None = None) -> Any: ...
+
+
+def read_all(values: Mapping[str, Readable]) -> dict[str, Any]:
+    return {name: value.read() for name, value in values.items()}

@@ -12,10 +12,13 @@ from featurekit.store.store import Store
 
 def origin(store: Store, folder: Path, pattern: str, digests: Mapping[Path, str]) -> Origin:
     """Describe the files at `pattern`, by the hashes that they had when the build read them."""
-    same_drive = folder.drive == store.root.drive
-    from_cache = os.path.relpath(folder, store.root) if same_drive else str(folder)
     read = [digests.get(path, "") for path in matching(folder / pattern)]
-    return Origin(str(folder), from_cache, pattern, digest(read))
+    return Origin(str(folder), from_cache(store, folder), pattern, digest(read))
+
+
+def from_cache(store: Store, path: Path) -> str:
+    """A path that still holds when a project is copied together with its cache."""
+    return os.path.relpath(path, store.root) if path.drive == store.root.drive else str(path)
 
 
 def changed(store: Store, origins: Iterable[Origin]) -> list[Path]:

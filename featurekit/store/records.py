@@ -61,6 +61,8 @@ class Lineage(Struct, frozen=True):
     inputs: dict[str, dict[str, str]]
     """The content of what it reads: by name, then by split."""
     fit_on: list[str]
+    signature: str = ""
+    """The hash of the definition and the names that it reads, by which its code is recognised."""
 
 
 class FeatureRecord(Struct, frozen=True):
@@ -99,10 +101,18 @@ class Manifest(Struct, frozen=True):
     nested: dict[str, FeatureRecord]
     parameters: dict[str, str]
     entries: list[Digest]
+    inputs: dict[str, str] | None = None
+    """The dtype of each source column that the features read."""
 
     @property
     def reference(self) -> str:
         return f"{self.name}@{self.id}"
+
+    def signatures(self) -> dict[str, str]:
+        return {name: f.lineage.signature for name, f in (self.features | self.nested).items()}
+
+    def nested_states(self) -> str:
+        return digest([[s.content for s in f.state.values()] for f in self.nested.values()])
 
     def files(self) -> Iterator[tuple[str, Stored]]:
         """Every file that a reader can ask for, with words for whose it is."""
@@ -121,14 +131,29 @@ class Origin(Struct, frozen=True):
     digest: str
 
 
-class Latest(Struct, frozen=True):
-    """The newest build of a name, and where it came from."""
+class Run(Struct, frozen=True):
+    """Where a build came from on this machine. One build can have come from several runs."""
 
     id: BuildId
     command: str
     origins: list[Origin]
     seconds: dict[str, float] = {}
     """How long each feature took, the last time that any of it was computed here."""
+    recipe: list[str] = []
+    """The recipe's file, seen from the cache and from the root. Empty for a recipe object."""
+    data: str = ""
+    is_data_given: bool = False
+    is_sample: bool = False
+    is_partial: bool = False
+    given: dict[str, str] = {}
+    """The parameters that were set, as Python literals."""
+    changed: dict[str, str] = {}
+    """The value of each parameter that differs from its default, in the same form."""
+    defaults: dict[str, str] = {}
+    signatures: dict[str, str] = {}
+    """As in the lineage. Other code can give the same values, and then replaces the manifest."""
+    nested_states: str = ""
+    """The hash of the states that the build's id does not cover."""
 
 
 class DamagedError(FeaturekitError):

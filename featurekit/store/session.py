@@ -22,10 +22,10 @@ from typing import Any
 from filelock import BaseFileLock, FileLock, Timeout
 from msgspec import Struct
 
-from featurekit.core.digests import file_digest
+from featurekit.core.digests import digest, file_digest
 from featurekit.errors import FeaturekitError
 from featurekit.store import records, writers
-from featurekit.store.records import DamagedError, Entry, Latest, Manifest, Stored
+from featurekit.store.records import DamagedError, Entry, Manifest, Run, Stored
 from featurekit.store.stamps import SMALL_FILE, stamp
 from featurekit.store.store import FOLDERS, FORMAT, MARKER, Store
 
@@ -108,7 +108,10 @@ def _explaining(store: Store) -> Iterator[None]:
         if error.errno in (errno.EACCES, errno.EPERM, errno.EROFS) and (
             path.is_relative_to(store.root) or store.root.is_relative_to(path)
         ):
-            advice = "Choose another with --cache, or ask its owner for leave to write."
+            advice = (
+                f"Ask its owner for write permission, or build in another --cache with --remote "
+                f"{store}, which fetches what this one holds."
+            )
             raise ReadOnlyError(f"{cannot} {advice}") from error
         raise
 
@@ -172,9 +175,12 @@ class Session:
         self.claim(f"{entry.key}.json")
         self._put_record(self.store.path("entries", f"{entry.key}.json"), entry)
 
-    def publish(self, manifest: Manifest, latest: Latest | None) -> None:
+    def publish(self, manifest: Manifest, latest: Run | None, run: Run | None = None) -> None:
         with self._gate:
             self._put_record(self.store.path("builds", f"{manifest.reference}.json"), manifest)
+            if run:
+                name = f"{manifest.reference}.{digest(run.recipe, run.data, run.changed)[:12]}.json"
+                self._put_record(self.store.path("runs", name), run)
             if latest:
                 self._put_record(self.store.path("latest", f"{manifest.name}.json"), latest)
 

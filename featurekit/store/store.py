@@ -4,13 +4,14 @@ import json
 import os
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from weakref import WeakValueDictionary
 
 from featurekit.errors import FeaturekitError, choices, quoted, shown_path
 from featurekit.store import records
 from featurekit.store.handle import Handle
-from featurekit.store.records import DamagedError, Entry, Latest, Manifest, Stored
+from featurekit.store.records import DamagedError, Entry, Manifest, Run, Stored
 from featurekit.store.stamps import Stamps, stamp
 
 FORMAT = 1
@@ -22,6 +23,7 @@ FOLDERS = {
     "entries": rf"{records.DIGEST}\.json",
     "builds": rf"{_REFERENCE}\.json",
     "latest": rf"{records.BUILD_NAME}\.json",
+    "runs": rf"{_REFERENCE}\.{records.BUILD_ID}\.json",
     "pins": _REFERENCE,
     "stamps": records.DIGEST,
     "locks": rf"{records.DIGEST}\.lock",
@@ -35,8 +37,9 @@ _open_handles: WeakValueDictionary[tuple[Path, str, str], Handle] = WeakValueDic
 
 class Store:
     def __init__(self, cache: str | os.PathLike[str] | None = None) -> None:
-        self.root = Path(cache or os.environ.get("FEATUREKIT_CACHE") or nearest_cache())
-        self.root = self.root.expanduser().absolute()
+        given = Path(cache or os.environ.get("FEATUREKIT_CACHE") or nearest_cache()).expanduser()
+        # Libraries drop the dots from a path, and their errors must be known as the cache's.
+        self.root = given.resolve() if ".." in given.parts else given.absolute()
         self.stamps = Stamps(self.root / "stamps")
         if self.root.exists() and not self.root.is_dir():
             raise FeaturekitError(f"the cache must be a folder, but {self} is a file.")
@@ -94,15 +97,24 @@ class Store:
     def names(self) -> list[str]:
         return sorted({path.stem.partition("@")[0] for path in self.listed("builds")})
 
-    def latest(self, name: str) -> Latest:
+    def latest(self, name: str) -> Run:
         try:
-            return records.read(self.path("latest", f"{name}.json"), Latest)
+            return records.read(self.path("latest", f"{name}.json"), Run)
         except FileNotFoundError:
             built = [path.stem for path in self.listed("latest")]
             raise FeaturekitError(
                 f"the cache {self} has no build of {quoted(name)}. {choices(name, built, 'builds')}"
                 " Run `featurekit build` on its recipe, or name the cache that holds it."
             ) from None
+
+    def runs(self, start: str) -> list[Run]:
+        """The sound runs of the builds whose `name@id` begins so, newest first."""
+        found = []
+        for path in self.listed("runs"):
+            if path.name.startswith(start):
+                with suppress(FileNotFoundError, DamagedError):
+                    found.append((path.stat().st_mtime_ns, records.read(path, Run)))
+        return [run for _, run in sorted(found, key=lambda pair: -pair[0])]
 
     def latest_builds(self) -> set[str]:
         """Where the record of the latest is damaged, any build of that name may be it."""

@@ -10,7 +10,7 @@ from msgspec import Struct
 from featurekit.core.digests import file_digest
 from featurekit.errors import shown_path
 from featurekit.store import records
-from featurekit.store.records import DamagedError, Entry, Latest, Manifest
+from featurekit.store.records import DamagedError, Entry, Manifest, Run
 from featurekit.store.session import claims, gate, remove_abandoned, running
 from featurekit.store.store import Store
 
@@ -29,7 +29,12 @@ def verify(store: Store) -> tuple[int, list[str]]:
     users: dict[str, set[str]] = {}
     checked = 0
     builds = {path.stem for path in store.listed("builds")}
-    kinds: dict[str, type[Struct]] = {"latest": Latest, "entries": Entry, "builds": Manifest}
+    kinds: dict[str, type[Struct]] = {
+        "latest": Run,
+        "runs": Run,
+        "entries": Entry,
+        "builds": Manifest,
+    }
     for folder, kind in kinds.items():
         for path in store.listed(folder):
             checked += 1
@@ -41,7 +46,11 @@ def verify(store: Store) -> tuple[int, list[str]]:
             if isinstance(record, Manifest):
                 for whose, stored in record.files():
                     users.setdefault(stored.file, set()).add(f"{whose} of {record.reference}")
-            elif isinstance(record, Latest) and f"{path.stem}@{record.id}" not in builds:
+            elif (
+                isinstance(record, Run)
+                and folder == "latest"
+                and f"{path.stem}@{record.id}" not in builds
+            ):
                 faults.append(f"the latest build of {path.stem} is missing")
     for name in sorted(users.keys() | {path.name for path in store.listed("objects")}):
         checked += 1
@@ -132,3 +141,7 @@ def _remove(store: Store, paths: list[Path]) -> None:
         path.unlink(missing_ok=True)
         if path.parent.name == "objects":
             store.stamps.forget(path.stem)
+    builds = {path.stem for path in store.listed("builds")}
+    for path in store.listed("runs"):
+        if path.stem.rpartition(".")[0] not in builds:
+            path.unlink(missing_ok=True)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 import polars as pl
@@ -57,6 +57,22 @@ def write(path: Path, blocks: Iterable[Any]) -> Written:
         case "json":
             path.write_bytes(json.dumps(next(blocks)).encode())
             return Written(kind, ())
+
+
+def read_back(kind: Kind, file: IO[bytes]) -> Any:
+    """What `write` wrote, in memory. The store maps its own files instead."""
+    match kind:
+        case "column" | "table":
+            table = pl.read_parquet(file)
+            return table.to_series() if kind == "column" else table
+        case "sparse":
+            from scipy import sparse
+
+            return sparse.load_npz(file)
+        case "dense":
+            return np.load(file)
+        case "json":
+            return json.load(file)
 
 
 def _write_parquet(path: Path, kind: Kind, blocks: Iterator[pl.DataFrame]) -> Written:

@@ -7,7 +7,6 @@ import polars as pl
 
 from featurekit.core import calls, values
 from featurekit.core.failures import explained
-from featurekit.core.rows import Rows
 from featurekit.errors import FeaturekitError, choices, quoted
 from featurekit.recipe.loading import Loaded
 from featurekit.recipe.plan import Node
@@ -47,19 +46,16 @@ def preview(loaded: Loaded, split: str | None, count: int) -> Preview:
         for node in filter(_is_quick, plan.transformed):
             if any(isinstance(s, Node) and s not in computed for s in node.sources()):
                 continue
-            inputs = {
-                field: [(s.name, computed[s] if isinstance(s, Node) else table[s.name]) for s in of]
-                for field, of in node.inputs.items()
-            }
-            rows = Rows(table.height, inputs, folder=plan.folder)
+            inputs = node.inputs_among(computed, table)
             with explained(node.site, node.who):
                 try:
-                    state = calls.fit(node.step, rows)
+                    state = calls.fit(node.step, table.height, inputs, folder=plan.folder)
                 except FeaturekitError as error:  # All the rows may do what these few cannot.
                     skipped[node.owner] = error.message
                     continue
                 names[node] = node.step.column_names(state)
-                computed[node] = calls.transform(node.step, rows, node.step.prepare(state))
+                prepared = calls.Prepared(node.step, state, folder=plan.folder)
+                computed[node] = prepared.transform(table.height, inputs)
     shown = {name: node for name, node in plan.features.items() if node in computed}
     listed = [
         {

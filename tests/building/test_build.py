@@ -30,7 +30,7 @@ def test_a_build_loads_back_by_name_and_by_the_start_of_its_id(project):
 
 
 def test_rows_keep_their_order_and_empty_texts_their_row(project, monkeypatch):
-    monkeypatch.setattr("featurekit.building.blocks.MOST_ROWS", 2)
+    monkeypatch.setattr("featurekit.store.blocks.MOST_ROWS", 2)
     project.write("train.csv", "id,label\n009,0\n001,1\n005,0\n003,1\n002,0\n")
     project.write("texts.csv", 'id,text\n001,\n002,NA\n003," "\n005,""\n009,AAN\n')
     splits = '{"train": fk.read("train.csv").join(fk.read("texts.csv"), on="id")}'

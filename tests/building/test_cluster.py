@@ -82,7 +82,7 @@ def cluster(tmp_path):
 
 @pytest.fixture
 def rows(project, monkeypatch):
-    monkeypatch.setattr("featurekit.building.blocks.MOST_ROWS", 50)
+    monkeypatch.setattr("featurekit.store.blocks.MOST_ROWS", 50)
     lines = (f"{n},w{n % 5} w{n % 31} x{n * n % 97},{n},{n % 3 % 2}\n" for n in range(600))
     project.write("train.csv", "id,text,n,label\n" + "".join(lines))
     project.write("helpers.py", HELPERS)

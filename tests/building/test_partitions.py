@@ -30,7 +30,7 @@ def test_the_partitioning_changes_no_result(project, corpus, monkeypatch):
     whole = project.build(cache="whole")
     monkeypatch.setattr("featurekit.sources.spill.IN_MEMORY", 0)
     monkeypatch.setattr("featurekit.engines.partitions.KEPT_IN_MEMORY", 2000)
-    monkeypatch.setattr("featurekit.building.blocks.MOST_ROWS", 37)
+    monkeypatch.setattr("featurekit.store.blocks.MOST_ROWS", 37)
     # With no memory to spare, a step that read all its rows at once would be refused.
     monkeypatch.setattr("featurekit.building.fitting.SURELY_FITS", 0)
     monkeypatch.setattr("featurekit.building.fitting.free_memory", lambda: 0)
@@ -65,13 +65,13 @@ def test_a_supervised_step_sees_no_hidden_fold_in_its_partitions(project, corpus
                 own = rows["n"].is_in(state["n"].implode())
                 return pl.DataFrame({"own": own, "of": len(state["n"])})
     """
-    monkeypatch.setattr("featurekit.building.blocks.MOST_ROWS", 128)
+    monkeypatch.setattr("featurekit.store.blocks.MOST_ROWS", 128)
     project.recipe('{"seen": Seen("n")}', before)
     assert project.build()["train"].table("seen").unique().rows() == [(False, 240)]
 
 
 def test_long_texts_come_in_smaller_blocks(project, monkeypatch):
-    monkeypatch.setattr("featurekit.building.blocks.MOST_STORED_TEXT", 10_000)
+    monkeypatch.setattr("featurekit.store.blocks.MOST_STORED_TEXT", 10_000)
     before = """
         class Block(fk.Step):
             text: fk.Input
@@ -86,7 +86,7 @@ def test_long_texts_come_in_smaller_blocks(project, monkeypatch):
 def test_indices_widen_past_the_bound_and_batches_cover_the_matrix(project, corpus, monkeypatch):
     narrow = project.build(cache="narrow", only="chars")["train"].matrix("chars")
     monkeypatch.setattr("featurekit.store.writers.LARGEST_INT32", narrow.nnz - 1)
-    monkeypatch.setattr("featurekit.building.blocks.MOST_ROWS", 100)
+    monkeypatch.setattr("featurekit.store.blocks.MOST_ROWS", 100)
     features = project.build(only="chars")
     widths = {}
     for split, stored in features.manifest.features["chars"].outputs.items():

@@ -204,7 +204,7 @@ def test_a_set_in_an_expression_has_no_order(project):
 
 
 def test_appended_rows_reuse_the_blocks_before_them(project, monkeypatch):
-    monkeypatch.setattr("featurekit.building.blocks.MOST_ROWS", 2)
+    monkeypatch.setattr("featurekit.store.blocks.MOST_ROWS", 2)
     before = """
         class Twice(fk.Step):
             n: fk.Input

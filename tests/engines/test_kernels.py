@@ -20,7 +20,7 @@ def test_kernels_compile_once_or_each_time_if_nothing_can_be_written(project):
     # A file in a folder's place stops root too, as permissions would not.
     copy = project.root / "featurekit"
     shutil.copytree(Path(fk.__file__).parent, copy, ignore=shutil.ignore_patterns("__pycache__"))
-    (copy / "ngrams" / "__pycache__").touch()
+    (copy / "engines/ngrams" / "__pycache__").touch()
     nowhere = str(project.write("home", ""))
     ran = project.python("-c", COUNT, HOME=nowhere, XDG_CACHE_HOME=nowhere, NUMBA_CACHE_DIR="")
     assert ran.out == f"{copy / 'sklearn' / '__init__.py'} [[2 1]]\n"

@@ -82,3 +82,9 @@ def test_the_key_follows_the_code_that_runs_and_not_its_file(notebook, project, 
     project.recipe(MAPPED, "from loose_helper import f")
     assert project.rebuilt() == {"f"}
     assert project.values("f") == [13, 23]
+
+
+def test_an_expression_that_has_run_keeps_its_key(notebook):
+    notebook.run('from featurekit import text\nclean = text.normalize("text")')
+    assert notebook.rebuilt('{"f": clean}') == {"f"}
+    assert notebook.rebuilt('{"f": clean}') == set()

@@ -121,3 +121,17 @@ def test_null_and_empty_texts_keep_their_rows_and_no_rows_their_columns(built, n
 def test_one_row_through_the_stored_state_equals_the_batch(built, one_by_one, name):
     alone = pl.concat(read(built, split, name) for split in one_by_one)
     assert_same(alone, read(built, built["test"], name))
+
+
+@pytest.fixture(scope="module")
+def restored(cached, tmp_path_factory):
+    cached.save(path := tmp_path_factory.mktemp("saved") / "recipe")
+    return fk.restore(path)
+
+
+@with_rows
+def test_the_saved_recipe_equals_the_build(built, restored, name):
+    assert restored.feature_names(name) == built.feature_names(name)
+    for rows in (NEW, TRAIN):
+        found, expected = (each.transform(rows, only=name) for each in (restored, built))
+        assert read(built, found, name).equals(read(built, expected, name))

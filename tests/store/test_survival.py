@@ -277,12 +277,13 @@ def test_a_read_only_cache_loads_and_a_read_only_data_folder_builds(project, tmp
         print(fk.load("recipe")["test"].array("wide")[1, 0])
         print(fk.build("recipe.py")["test"].array("wide")[1, 0])
         print(fk.build("other.py", cache={str(tmp_path / "mine")!r})["test"].array("new")[1, 0])
-        fk.build("other.py")
+        print(fk.load("recipe", "../project/cache").transform({{"n": 1}}).array("wide")[0, 0])
+        fk.build("other.py", cache="../project/cache")
     """
     ran = without_privileges(project, code)
     for path in paths:
         path.chmod(0o755)
-    assert ran.stdout.split() == ["40.0", "40.0", "21.0"]
+    assert ran.stdout.split() == ["40.0", "40.0", "21.0", "2.0"]
     assert "cannot write to the cache cache: Permission denied" in ran.stderr
 
 

@@ -5,17 +5,17 @@ quadratic. But a near-copy shares the rare terms too. So only a query's rarest t
 up to a budget of visits, and the best candidates are then scored on all terms.
 """
 
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 from sparse_dot_topn import sp_matmul_topn
 
-from featurekit.core.values import Matrix
 from featurekit.engines.neighbors.scoring import dot_products
 from featurekit.engines.threads import on_threads, thread_count
 
+Matrix: TypeAlias = "sparse.csr_matrix[np.float32]"
 Found = tuple[NDArray[np.int32], NDArray[np.float32]]
 """Each query's nearest rows and their similarities, best first. The rest is -1 and 0."""
 

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from featurekit.engines.word_vectors.places import Places
 from featurekit.errors import FeaturekitError
 
 PADDING, UNSEEN, FIRST_WORD = range(3)
@@ -20,6 +21,7 @@ class Vocabulary:
             raise FeaturekitError("embedding= takes an fk.Embedding, or the name of one.")
         self.table: pl.DataFrame = state["vocabulary"]
         self.matrix: NDArray[np.float32] = state["matrix"]
+        self._places = Places(self.table["word"][FIRST_WORD:])
         self._tries_lowercase = state.get("tries lowercase", False)
 
     def ids(self, tokens: pl.Series) -> NDArray[np.int32]:
@@ -30,9 +32,7 @@ class Vocabulary:
         return ids.fill_null(UNSEEN).to_numpy()
 
     def _exact(self, tokens: pl.Series) -> pl.Series:
-        words = self.table["word"][FIRST_WORD:]
-        ids = pl.int_range(FIRST_WORD, len(self.table), dtype=pl.Int32, eager=True)
-        return tokens.replace_strict(words, ids, default=None, return_dtype=pl.Int32)
+        return self._places.of(tokens) + FIRST_WORD
 
 
 def spare_words(lists: Sequence[pl.Series], corpus: pl.DataFrame) -> pl.DataFrame:

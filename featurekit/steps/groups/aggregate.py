@@ -6,7 +6,7 @@ from typing import Any
 import polars as pl
 
 from featurekit.core.rows import Rows
-from featurekit.core.step import Input, State, Step
+from featurekit.core.step import Input, State
 from featurekit.errors import FeaturekitError, pointing_at
 from featurekit.steps.columns import Columns
 from featurekit.steps.groups import groups
@@ -14,7 +14,7 @@ from featurekit.steps.groups import groups
 _GROUP, _MEDIAN = "__group__", "__median__"
 
 
-class Aggregate(Step):
+class Aggregate(groups.Keyed):
     """Each row gets the aggregates of the `fit_on` rows with its key, which stand in source order.
 
     A key that was never seen gets the aggregates of no rows: a count of 0, a mean of null.
@@ -57,9 +57,6 @@ class Aggregate(Step):
         known = grouped.collect(engine="in-memory").drop(_GROUP, _MEDIAN)
         unknown = frame.clear().select(expressions)
         return {"keys": keys, "values": pl.concat([known, unknown], how="vertical_relaxed")}
-
-    def prepare(self, state: State) -> State:
-        return state | {"keys": groups.Keys(state["keys"])}
 
     def transform(self, rows: Rows, state: State) -> pl.DataFrame:
         values: pl.DataFrame = state["values"]

@@ -4,12 +4,12 @@ import numpy as np
 import polars as pl
 
 from featurekit.core.rows import Rows
-from featurekit.core.step import Input, State, Step
+from featurekit.core.step import Input, State
 from featurekit.errors import FeaturekitError
 from featurekit.steps.groups import groups
 
 
-class Copies(Step):
+class Copies(groups.Keyed):
     """`copies` (the row included), `earlier`, `later`, `is_first` and `is_last`.
 
     Copies are sought among the `fit_on` rows. Any other row counts as one more, and comes last
@@ -29,9 +29,6 @@ class Copies(Step):
         # One sorted number for each row, so that a binary search counts those before and after.
         codes = group.cast(pl.Int64) * len(steps) + steps.search_sorted(order)
         return {"keys": keys, "orders": steps, "codes": codes.sort().to_numpy()}
-
-    def prepare(self, state: State) -> State:
-        return state | {"keys": groups.Keys(state["keys"])}
 
     def transform(self, rows: Rows, state: State) -> pl.DataFrame:
         steps, codes = state["orders"], state["codes"]

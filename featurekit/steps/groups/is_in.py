@@ -7,9 +7,11 @@ import polars as pl
 from featurekit.core.files import File
 from featurekit.core.rows import Rows
 from featurekit.core.step import Input, State, Step
+from featurekit.engines.word_vectors.tokens import flattened, regrouped
 from featurekit.errors import FeaturekitError, choices
 from featurekit.sources.source import Source, as_source, read
 from featurekit.sources.table import read_table
+from featurekit.steps.groups import groups
 
 
 class IsIn(Step):
@@ -35,20 +37,30 @@ class IsIn(Step):
             )
 
     def fit(self, rows: Rows) -> State:
-        items = self._items(rows).cast(pl.String).to_frame("item")
-        cleaned = items.select(self._cleaned(pl.col("item"))).to_series()
+        cleaned = self._cleaned(self._items(rows))
         return {"items": cleaned.filter(cleaned != "").unique().sort()}
 
-    def transform(self, rows: Rows, state: State) -> pl.Series:
-        values, items = rows["value"].to_frame(), state["items"].implode()
-        if values.dtypes[0] == pl.List:
-            listed = self._cleaned(pl.element().cast(pl.String)).is_in(items)
-            return values.select(pl.col("value").list.eval(listed).list.sum().fill_null(0))["value"]
-        listed = self._cleaned(pl.col("value").cast(pl.String)).is_in(items)
-        return values.select(listed.fill_null(False)).to_series()
+    def state_to_save(self, state: State) -> State:
+        return {"items": groups.hashed(state["items"].to_frame())}
 
-    def _cleaned(self, values: pl.Expr) -> pl.Expr:
-        return self.clean(values) if self.clean else values
+    def prepare(self, state: State) -> groups.Keys:
+        items = state["items"]
+        return groups.Keys(items.to_frame("key_0") if isinstance(items, pl.Series) else items)
+
+    def transform(self, rows: Rows, items: groups.Keys) -> pl.Series:
+        def listed(values: pl.Series) -> pl.Series:
+            return items.places(self._cleaned(values).to_frame()) < len(items)
+
+        if rows["value"].dtype != pl.List:
+            return listed(rows["value"])
+        tokens, offsets = flattened(rows["value"])
+        return regrouped(listed(tokens), offsets).list.sum()
+
+    def _cleaned(self, values: pl.Series) -> pl.Series:
+        texts = values.cast(pl.String)
+        return (
+            texts.to_frame("v").select(self.clean(pl.col("v"))).to_series() if self.clean else texts
+        )
 
     def _items(self, rows: Rows) -> pl.Series:
         among = read(self.among, format="lines") if isinstance(self.among, File) else self.among

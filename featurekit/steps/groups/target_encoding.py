@@ -4,13 +4,13 @@ import numpy as np
 import polars as pl
 
 from featurekit.core.rows import Rows
-from featurekit.core.step import Input, State, Step
+from featurekit.core.step import Input, State
 from featurekit.errors import FeaturekitError
 from featurekit.steps.groups import groups
 from featurekit.steps.models.outcomes import outcomes
 
 
-class TargetEncoding(Step):
+class TargetEncoding(groups.Keyed):
     """(sum of the key's labels + smoothing × overall mean) / (its rows + smoothing).
 
     One column for two classes or a number, else one for each class or each target. A key that
@@ -35,14 +35,11 @@ class TargetEncoding(Step):
         keys, group = groups.numbered(rows.table("by"))
         sizes = np.bincount(group)
         means = {}
-        for outcome in outcomes(rows, self.regression):
+        for outcome in outcomes(rows.labels, rows.classes, self.regression):
             overall = outcome.to_numpy().mean()
             sums = np.bincount(group, outcome.to_numpy()) + self.smoothing * overall
             means[outcome.name] = np.append(sums / (sizes + self.smoothing), overall)
         return {"keys": keys, "means": pl.DataFrame(means).cast(pl.Float32)}
-
-    def prepare(self, state: State) -> State:
-        return state | {"keys": groups.Keys(state["keys"])}
 
     def transform(self, rows: Rows, state: State) -> pl.Series | pl.DataFrame:
         means: pl.DataFrame = state["means"][state["keys"].places(rows.table("by"))]

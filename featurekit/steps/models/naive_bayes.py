@@ -34,7 +34,7 @@ class NaiveBayes(Step):
         present.data = (present.data > 0).astype(np.float64)
         everywhere = present @ np.ones(len(rows))
         ratios = np.full(len(everywhere), -np.inf)
-        for members in outcomes(rows, regression=False):
+        for members in outcomes(rows.labels, rows.classes, regression=False):
             inside = present @ members.to_numpy()
             p, q = inside + self.smoothing, everywhere - inside + self.smoothing
             ratios = np.maximum(ratios, np.log(p / p.sum()) - np.log(q / q.sum()))

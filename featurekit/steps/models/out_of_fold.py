@@ -62,6 +62,9 @@ class OutOfFold(Step):
         }
         return {"estimators": storing.dumped(models, self._declared), "classes": classes}
 
+    def rows_kept(self, state: State) -> str | None:
+        return storing.rows_kept(state["estimators"])
+
     def prepare(self, state: State) -> tuple[list[Any], dict[str, list[Any]]]:
         return storing.loaded(state["estimators"], self._declared), state["classes"]
 

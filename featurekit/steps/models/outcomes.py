@@ -1,8 +1,8 @@
 """Labels as numbers that can be averaged."""
 
-import polars as pl
+from collections.abc import Mapping
 
-from featurekit.core.rows import Rows
+import polars as pl
 
 _MOST_CLASSES = 100
 
@@ -14,12 +14,14 @@ def is_quantity(values: pl.Series) -> bool:
     return len(values) > _MOST_CLASSES or bool((values.cast(pl.Float64) % 1 != 0).any())
 
 
-def outcomes(rows: Rows, regression: bool | None) -> pl.DataFrame:
+def outcomes(
+    table: pl.DataFrame | None, all_classes: Mapping[str, pl.Series], regression: bool | None
+) -> pl.DataFrame:
     """An amount as it is; else a Boolean for the later of two classes, or for each of more."""
-    assert rows.labels is not None
+    assert table is not None
     columns = []
-    for labels in rows.labels:
-        classes = rows.classes[labels.name]
+    for labels in table:
+        classes = all_classes[labels.name]
         if is_quantity(classes) if regression is None else regression:
             columns.append(labels.cast(pl.Float64))
         elif len(classes) <= 2:

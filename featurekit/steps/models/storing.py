@@ -6,6 +6,7 @@
 import inspect
 import io
 import json
+import re
 import sys
 import zipfile
 from collections.abc import Iterator, Mapping
@@ -28,6 +29,7 @@ _PLAIN_DATA = {
     "scipy._lib.array_api_compat.numpy._aliases.asarray",
 }
 _TIMINGS = {"refit_time_"} | {f"{s}_{t}_time" for s in ("mean", "std") for t in ("fit", "score")}
+_ROW_HOLDERS = {"_fit_X", "X_fit_", "X_train_", "X_", "support_vectors_", "_raw_data"}
 _loading: ContextVar[list[Any]] = ContextVar("loading")
 
 
@@ -74,6 +76,12 @@ def loaded(archive: NDArray[np.uint8], declared: Any) -> Any:
         return skops.io.loads(data, trusted=wanted)
     finally:
         _loading.reset(token)
+
+
+def rows_kept(archive: NDArray[np.uint8]) -> str | None:
+    """Nearest-neighbour and kernel models hold the rows that they were fitted on."""
+    names = set(re.findall(r'"(\w+)": ', _unzipped(archive.tobytes())[_SCHEMA].decode()))
+    return "fitted rows inside its estimator" if names & _ROW_HOLDERS else None
 
 
 def __getattr__(name: str) -> Any:

@@ -69,6 +69,9 @@ class Transformer(Step):
     def column_names(self, state: State) -> pl.Series | None:
         return state.get("names")
 
+    def rows_kept(self, state: State) -> str | None:
+        return storing.rows_kept(state["transformer"])
+
     def prepare(self, state: State) -> State:
         return state | {"transformer": storing.loaded(state["transformer"], self._declared)}
 

@@ -29,6 +29,9 @@ class NeighborDifferences(OfNeighbors):
     def fit(self, rows: Rows) -> State:
         return {"values": np.ascontiguousarray(as_array(rows.inputs["columns"]).T)}
 
+    def rows_kept(self, state: State) -> str:
+        return "the compared values of each fitted row"
+
     def transform(self, rows: Rows, state: State) -> pl.DataFrame:
         found, differences = self.found(rows), {}
         for own, values in zip(rows.table("columns"), state["values"], strict=True):

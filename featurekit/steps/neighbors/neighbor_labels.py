@@ -34,7 +34,13 @@ class NeighborLabels(OfNeighbors):
         positions = rows.table("neighbors")["position"]
         if (positions < 0).any():
             raise FeaturekitError("no neighbour has a label. Add the training split to fit_on.")
-        return {"positions": positions, "labels": outcomes(rows, self.regression)}
+        return {
+            "positions": positions,
+            "labels": outcomes(rows.labels, rows.classes, self.regression),
+        }
+
+    def rows_kept(self, state: State) -> str:
+        return "the label of each training row"
 
     def transform(self, rows: Rows, state: State) -> pl.DataFrame:
         nearest, similarity = self.found(rows)

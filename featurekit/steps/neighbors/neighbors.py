@@ -64,6 +64,9 @@ class Search(Step):
 
         return {"vectors": unit_rows(_vectors(rows))}
 
+    def rows_kept(self, state: State) -> str:
+        return "the vector of each fitted row, which shows its terms"
+
     def prepare(self, state: State) -> Any:
         from featurekit.engines.neighbors.index import Index
 

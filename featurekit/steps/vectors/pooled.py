@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from featurekit.core.rows import Rows
-from featurekit.core.step import Fitted, Input, State, Step
+from featurekit.core.step import Fitted, Input, State, Step, StoredState
 from featurekit.engines.word_vectors.tokens import as_tokens, counted, flattened, ranked
 from featurekit.engines.word_vectors.vocabulary import Vocabulary
 from featurekit.errors import FeaturekitError, pointing_at
@@ -40,10 +40,13 @@ class Pooled(Step):
             weights *= np.log((1 + len(rows)) / (1 + frequency)) + 1
         return {"weights": weights.astype(np.float32)}
 
+    def prepare(self, state: StoredState) -> State:
+        return state | {"vocabulary": Vocabulary(state.of("embedding"))}
+
     def transform(self, rows: Rows, state: State) -> NDArray[np.float32]:
         from featurekit.engines.word_vectors import pooling
 
-        vocabulary = Vocabulary(rows.state("embedding"))
+        vocabulary = state["vocabulary"]
         tokens, offsets = flattened(as_tokens(rows["tokens"]))
         pooled = np.zeros((len(rows), vocabulary.matrix.shape[1]), np.float32)
         pool = pooling.maximum if self.how == "max" else pooling.weighted_mean

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from featurekit.core.rows import Rows
-from featurekit.core.step import Fitted, Input, State, Step
+from featurekit.core.step import Fitted, Input, State, Step, StoredState
 from featurekit.engines.word_vectors.flags import packed
 from featurekit.engines.word_vectors.tokens import (
     as_tokens,
@@ -47,13 +47,17 @@ class Sequences(Step):
         length = length_at(lengths.to_numpy(), self.percentile)
         return {"length": min(length, self.max_length or length)}
 
+    def prepare(self, state: StoredState) -> State:
+        vocabulary = Vocabulary(state.of("embedding"))
+        pretrained = vocabulary.table["pretrained"].to_numpy()
+        return state | {"vocabulary": vocabulary, "pretrained": pretrained}
+
     def transform(self, rows: Rows, state: State) -> pl.DataFrame:
         lists = as_tokens(rows["tokens"])
         if length := state["length"]:
             lists = lists.list.head(length) if self.truncate == "end" else lists.list.tail(length)
         tokens, offsets = flattened(lists)
-        vocabulary = Vocabulary(rows.state("embedding"))
-        ids = vocabulary.ids(tokens)
-        flags = packed(tokens, np.take(vocabulary.table["pretrained"].to_numpy(), ids))
+        ids = state["vocabulary"].ids(tokens)
+        flags = packed(tokens, np.take(state["pretrained"], ids))
         columns = (pl.Series("ids", ids), pl.Series("flags", flags))
         return pl.DataFrame([regrouped(column, offsets) for column in columns])

@@ -7,6 +7,7 @@ import polars as pl
 
 from featurekit.core.rows import Rows
 from featurekit.core.step import Input, State, Step
+from featurekit.engines.word_vectors.places import Places
 from featurekit.engines.word_vectors.speller import LETTERS, Speller
 from featurekit.engines.word_vectors.tokens import as_tokens, counted, flattened, ranked, regrouped
 from featurekit.errors import FeaturekitError, pointing_at
@@ -71,7 +72,7 @@ class Spelling(Step):
         usable = dictionary.str.contains(LETTERS) & (dictionary.str.len_chars() >= self.min_length)
         state: State = {
             "dictionary": dictionary.filter(usable).head(self.max_words),
-            "known": pl.concat(right),
+            "known": pl.concat(right).unique(),
             "corrections": pl.DataFrame(schema={"word": pl.String, "correction": pl.String}),
         }
         corpus = corpus.with_columns(correction=self.prepare(state).of(corpus["word"]))
@@ -104,13 +105,13 @@ class _Corrections:
     """Asks the speller once for each distinct word."""
 
     def __init__(self, state: State, max_edits: int) -> None:
-        self._known: pl.Series = state["known"]
+        self._known = Places(state["known"])
         self._speller = Speller(state["dictionary"], max_edits)
         self._answers = dict(state["corrections"].select("word", "correction").iter_rows())
 
     def of(self, words: pl.Series) -> pl.Series:
         """The correction of each lowercase word, or null."""
-        suspects = words.filter(words.str.contains(LETTERS) & ~words.is_in(self._known.implode()))
+        suspects = words.filter(words.str.contains(LETTERS) & self._known.of(words).is_null())
         distinct = suspects.unique().to_list()
         for word in distinct:
             if word not in self._answers:

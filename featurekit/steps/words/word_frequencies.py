@@ -4,6 +4,7 @@ import polars as pl
 
 from featurekit.core.rows import Rows
 from featurekit.core.step import Input, State, Step
+from featurekit.engines.word_vectors.places import Places
 from featurekit.engines.word_vectors.tokens import as_tokens, counted, flattened, ranked, regrouped
 
 
@@ -23,10 +24,12 @@ class WordFrequencies(Step):
     def fit(self, rows: Rows) -> State:
         return {"counts": ranked(rows.map(lambda part: counted(_words(part).list.unique())))}
 
+    def prepare(self, state: State) -> State:
+        return state | {"places": Places(state["counts"]["word"])}
+
     def transform(self, rows: Rows, state: State) -> pl.DataFrame:
         words, offsets = flattened(_words(rows))
-        known = state["counts"]
-        found = words.to_frame("word").join(known, "word", "left", maintain_order="left")["count"]
+        found = state["counts"]["count"].gather(state["places"].of(words))
         others = found.fill_null(0) - int(rows.positions is not None)
         counts, count = pl.col("count").list, pl.element()
         return pl.DataFrame({"count": regrouped(others, offsets)}).select(

@@ -9,7 +9,7 @@ from typing import Any
 from featurekit.core.digests import file_digest
 from featurekit.errors import FeaturekitError, choices, quoted
 from featurekit.store import records
-from featurekit.store.records import DamagedError, Entry, Latest, Manifest, Record, Stored
+from featurekit.store.records import DamagedError, Entry, Manifest, Record, Run, Stored
 from featurekit.store.remote.remote import Remote
 from featurekit.store.remote.transfer import Transfer, move_all
 from featurekit.store.session import Session, writing
@@ -52,11 +52,11 @@ def fetch(remote: Remote, session: Session, key: str, progress: bool) -> Entry |
     return None
 
 
-def _resolved(remote: Remote, build: str) -> tuple[Manifest, Latest | None]:
+def _resolved(remote: Remote, build: str) -> tuple[Manifest, Run | None]:
     name, exact, start = build.partition("@")
     latest = None
     if not exact and f"{name}.json" in remote.sizes("latest"):
-        latest = _record(remote, f"latest/{name}.json", Latest)
+        latest = _record(remote, f"latest/{name}.json", Run)
         start = latest.id if latest else ""
     known = [file.removesuffix(".json") for file in remote.sizes("builds")]
     found = [reference for reference in known if start and reference.startswith(f"{name}@{start}")]
@@ -67,7 +67,7 @@ def _resolved(remote: Remote, build: str) -> tuple[Manifest, Latest | None]:
             f"the shared cache {remote} has no single build {quoted(build)}. "
             + choices(build, names, "builds")
         )
-    return manifest, latest and Latest(latest.id, latest.command, [])
+    return manifest, latest and Run(latest.id, latest.command, [])
 
 
 def _entry(remote: Remote, key: str) -> Entry | None:

@@ -9,7 +9,7 @@ from typing import Any
 from msgspec import Struct
 
 from featurekit.store import records
-from featurekit.store.records import Latest, Stored
+from featurekit.store.records import Run, Stored
 from featurekit.store.remote.remote import Remote
 from featurekit.store.remote.transfer import Transfer, move_all
 from featurekit.store.store import Store
@@ -52,5 +52,5 @@ def push(
         put(f"builds/{manifest.reference}.json", manifest)
         # Where the recipe and its data lie on this machine is of no use to another.
         pull = shlex.join(["featurekit", "pull", manifest.name])
-        put(f"latest/{manifest.name}.json", Latest(manifest.id, pull, []))
+        put(f"latest/{manifest.name}.json", Run(manifest.id, pull, []))
     return Transfer(manifest.reference, len(missing), sum(stored.size for stored in missing))

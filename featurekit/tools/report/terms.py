@@ -4,14 +4,14 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 from scipy.special import kl_div
 
-from featurekit.core.rows import Rows
+from featurekit.core import calls
 from featurekit.core.values import Matrix
 from featurekit.errors import FeaturekitError
 from featurekit.results.features import Features
@@ -92,17 +92,15 @@ def of_text(texts: Mapping[str, pl.Series], sample: pl.Series) -> dict[str, Ngra
     unit = "char" if language_of(sample) in UNSPACED else "word"
     step = Counts("text", analyzer=unit, ngram_range=(1, 2), max_features=50_000)
 
-    def rows(column: pl.Series) -> Rows:
-        return Rows(len(column), {"text": [("text", column)]})
-
     def batches(split: str) -> Iterator[tuple[slice, Matrix]]:
         for start in range(0, len(texts[split]), _BATCH_ROWS):
             place = slice(start, start + _BATCH_ROWS)
-            yield place, step.transform(rows(texts[split][place]), prepared)
+            part = texts[split][place]
+            yield place, cast(Matrix, prepared.transform(len(part), {"text": [("text", part)]}))
 
     with suppress(FeaturekitError):  # The texts may have no words.
-        state = step.fit(rows(sample))
-        prepared = step.prepare(state)
+        state = calls.fit(step, len(sample), {"text": [("text", sample)]})
+        prepared = calls.Prepared(step, state)
         return {f"{sample.name}, by {unit}": Ngrams(step.column_names(state).to_list(), batches)}
     return {}
 

@@ -9,13 +9,21 @@ _RECIPES = PACKAGE / "recipes" if (PACKAGE / "recipes").is_dir() else PACKAGE.pa
 
 
 def copy_of(name: str, recipe: Path) -> dict[Path, bytes]:
-    """The files that make `recipe` a copy of a shipped one. A sample that is there is left out."""
+    """A copy of a shipped recipe, with its sample and its base recipe unless they exist."""
     known = sorted(path.stem for path in _RECIPES.glob("*.py"))
     if name not in known:
         raise FeaturekitError(
             f"there is no recipe {quoted(name)}. {choices(name, known, 'recipes')}"
         )
     code = (_RECIPES / f"{name}.py").read_bytes()
-    sample = [_RECIPES / "samples/README.md", *sorted((_RECIPES / "samples" / name).glob("*"))]
-    files = {recipe.parent / path.relative_to(_RECIPES): path.read_bytes() for path in sample}
+    bases = [base for base in known if f"\nfrom {base} import ".encode() in code]
+    if recipe.stem in bases:
+        raise FeaturekitError(
+            f"{name} builds on a recipe called {recipe.stem}. Choose another name."
+        )
+    needed = [_RECIPES / "samples/README.md", *(_RECIPES / f"{base}.py" for base in bases)]
+    needed += [
+        path for each in (name, *bases) for path in sorted(_RECIPES.glob(f"samples/{each}/*"))
+    ]
+    files = {recipe.parent / path.relative_to(_RECIPES): path.read_bytes() for path in needed}
     return {recipe: code} | {path: content for path, content in files.items() if not path.exists()}

@@ -8,7 +8,7 @@ import pytest
 
 from featurekit.cli import main
 
-ROOT = Path(__file__).parents[2]
+ROOT = Path(__file__).parents[3]
 ODD = '</svg><b id="ran">$x^$ 日本語 {{7*7}}\x1b'
 SHOWN = ODD.replace("\x1b", r"\x1b")
 RECIPE = f"""
@@ -149,6 +149,7 @@ def test_cached_features_keep_their_time_or_are_timed_on_request(project):
     project.build()
     assert "Time to build" in reported(project)["cost"]
     shutil.rmtree(project.cache / "latest")
+    shutil.rmtree(project.cache / "runs")
     assert "--retime" in reported(project)["cost"]
     page = reported(project, "--retime")
     assert "Time to build" in page["cost"]

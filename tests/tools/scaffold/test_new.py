@@ -140,6 +140,12 @@ def test_a_shipped_recipe_is_copied_with_its_sample(project, shipped):
     assert fk.status("recipes/mine.py").data == project.root / "recipes/samples" / shipped
 
 
+def test_a_shipped_stack_is_copied_with_the_recipe_that_it_builds_on(project):
+    assert "builds on" in project.command("new", "vkcup", "--from", "vkcup_stack").err
+    assert project.command("new", "mine", "--from", "vkcup_stack").code == 0
+    assert project.build("recipes/mine.py", only="rarity").id.startswith("mine@")
+
+
 def test_nothing_is_overwritten(project):
     sample = project.write("recipes/samples/vkcup/test.csv", "ID\n1\n")
     recipe = project.write("recipes/mine.py", "# mine")

@@ -1,0 +1,1 @@
+"""A recipe's code without its project, its data or its environment."""

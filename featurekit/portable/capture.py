@@ -1,0 +1,124 @@
+"""A recipe's code as a program that is proved to define the very same features."""
+
+import os
+import re
+import sys
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import redirect_stdout, suppress
+from dataclasses import dataclass
+from io import StringIO
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from featurekit.core import libraries
+from featurekit.core.failures import explained
+from featurekit.core.files import File, tail_of
+from featurekit.errors import FeaturekitError, quoted, shown_path
+from featurekit.keys.watching import watching
+from featurekit.portable.pickling import Freezer
+from featurekit.portable.program import MAIN, RECIPE, VALUES, Module, Program
+from featurekit.portable.scripts import NoSource, source_of
+from featurekit.portable.slicing import sliced
+from featurekit.recipe.plan import Plan
+from featurekit.recipe.workspace import users_modules
+
+_CREDENTIAL = re.compile(r"KEY|TOKEN|SECRET|PASSW|CREDENTIAL", re.IGNORECASE)
+_OF_OBJECTS = f"""\
+import featurekit as fk
+{RECIPE} = fk.Recipe(splits={{"train": fk.read("")}}, **{VALUES}[0])
+"""
+
+
+class Captured(NamedTuple):
+    program: Program
+    variables: set[str]
+    """The environment variables that its source reads as it runs."""
+    table_rows: int
+    not_source: str = ""
+    """Why it holds live objects and no source, if it does."""
+
+
+@dataclass
+class Capture:
+    """Use it while the recipe's own modules are installed."""
+
+    plan: Plan
+    given: Mapping[str, object]
+    """The parameters that were set."""
+
+    def __post_init__(self) -> None:
+        self._reaches = [node.definition.reached for node in self.plan.nodes.values()]
+        declared = (each for reached in self._reaches for each in reached.declared)
+        self.files = {tail_of(f.path): f.path for f in declared if isinstance(f, File)}
+        self.secrets = self._secrets()
+
+    def best(self, count_rows: Callable[[Program], int]) -> Captured:
+        """As source, unless that fails or holds more rows than the live objects do."""
+        try:
+            source = self._as_source()
+        except (NoSource, FeaturekitError) as error:
+            return self._as_objects(str(getattr(error, "message", error)).rstrip("."))
+        if held := source.table_rows + count_rows(source.program):
+            with suppress(FeaturekitError):
+                objects = self._as_objects("its source would need rows of data")
+                if objects.table_rows + count_rows(objects.program) < held:
+                    return objects
+        return source
+
+    def _as_source(self) -> Captured:
+        modules, values = sliced(self.plan.recipe.scope)
+        has_parameters = any("param" in module.source for module in modules.values())
+        return self._proved(modules, values, self.given if has_parameters else {}, {})
+
+    def _as_objects(self, why: str) -> Captured:
+        recipe, tops = self.plan.recipe, {top for each in self._reaches for top in each.imported}
+        features = {name: recipe.features[name] for name in self.plan.features}
+        arguments = {"features": features, "id": recipe.id, "target": recipe.target}
+        imported = {n: sys.modules[n] for n in users_modules() if n.partition(".")[0] in tops}
+        modules = {MAIN: Module(_OF_OBJECTS)}
+        try:
+            found = self._proved(modules, [arguments | {"folds": recipe.folds}], {}, imported)
+        except FeaturekitError as error:
+            raise FeaturekitError(
+                f"the recipe cannot be saved as source ({why}), nor as objects "
+                f"({error.message.rstrip('.')}). If its code has changed since the build, build "
+                "again. Otherwise define its features at the top level of a file or a cell.",
+                recipe.site,
+            ) from error
+        return found._replace(not_source=why)
+
+    def _proved(self, modules: dict[str, Module], *pickled: Any) -> Captured:
+        freezer = Freezer(self.secrets)
+        with explained(self.plan.recipe.site):
+            content = freezer.dumps(pickled)
+        program = Program(modules, content, libraries.PYTHON if freezer.has_code else None)
+        with watching(set(map(program.file_of, modules))) as watch, redirect_stdout(StringIO()):
+            recipe = program.run(self.files).recipe
+        for path in (path for path in watch.files() if path.exists()):
+            if not any(map(path.is_relative_to, self.files.values())):
+                raise FeaturekitError(f"its code reads {shown_path(path)}")
+        again = Plan(recipe, self.plan.folder, list(self.plan.features), self._known_digest)
+        for name, node in self.plan.nodes.items():
+            if name not in again.nodes or again.nodes[name].signature() != node.signature():
+                raise FeaturekitError(f"feature {quoted(node.owner)} comes out differently")
+        return Captured(program, watch.variables | freezer.variables, freezer.table_rows)
+
+    def _known_digest(self, path: Path) -> str:
+        return next((each.files[path] for each in self._reaches if path in each.files), "")
+
+    def _secrets(self) -> dict[str, str]:
+        """The environment variables that the user's code spells out, and all credentials."""
+        readers = [text for text in self._sources() if re.search("environ|getenv", text)]
+        named = {name for text in readers for name in re.findall(r"""["'](\w+)["']""", text)}
+        named.update(name for reached in self._reaches for name in reached.environment())
+        return {
+            name: value
+            for name, value in os.environ.items()
+            if len(value) >= 4 and (name in named or (_CREDENTIAL.search(name) and len(value) >= 8))
+        }
+
+    def _sources(self) -> Iterator[str]:
+        scope = self.plan.recipe.scope
+        files = [libraries.file_of(sys.modules[name]) or "" for name in users_modules()]
+        yield from map(source_of, [scope.file, *files])
+        yield from scope.globals.get("_ih", ())

@@ -1,0 +1,160 @@
+"""A build's fitted recipe as the content of one file."""
+
+import os
+import tempfile
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from featurekit.core import libraries
+from featurekit.core.failures import explained
+from featurekit.core.files import File, tail_of
+from featurekit.errors import FeaturekitError, shown_path
+from featurekit.keys.watching import watching
+from featurekit.portable.capture import Capture, Captured
+from featurekit.portable.program import Program
+from featurekit.recipe.plan import Node, Plan
+from featurekit.results.code import Code
+from featurekit.results.fitted import FittedRecipe, Learned
+from featurekit.results.saved import probes
+from featurekit.results.saved.archive import Contents, Writer
+from featurekit.results.saved.audit import TrainingTexts, refuse_secrets, texts_in
+from featurekit.results.saved.restoring import Restored
+from featurekit.store.handle import read_all
+
+_LARGEST_SEARCHED = 64 << 20
+
+
+def packed(
+    fitted: FittedRecipe, code: Code, learned: Learned, texts: Iterable[pl.Series]
+) -> tuple[bytes, list[str]]:
+    """The file, proved by restoring it, and what its owner should know of it."""
+    plan, training = code.plan, TrainingTexts(texts)
+    files = _files_read(plan)
+    with code.running(), code.workspace.running():
+        capture = Capture(plan, code.settings.to_give_again())
+        captured = capture.best(lambda program: training.count_in(_texts_of(program)))
+        states = {n: _state_to_save(plan.nodes[n], s) for n, s in learned.states.items()}
+    held = {name: texts_in(state) for name, state in states.items()}
+    rows = probes.made_up(fitted.inputs, _some_words(held.values()))
+    results = probes.results_of(fitted, rows)
+
+    searched = [(plan.nodes[name].who, found) for name, found in held.items()]
+    searched += [(f"the declared {file.path.name}", _texts_of_file(file)) for file in files]
+    for whose, found in [*searched, ("its code", texts_in(captured.program.pickled))]:
+        refuse_secrets(found, capture.secrets, whose)
+    notes = [
+        f"{whose} holds at least {count:,} of the fitted texts, word for word."
+        for whose, found in [*searched, (_holders(plan), _texts_of(captured.program))]
+        if (count := training.count_in(found))
+    ]
+    notes = list(dict.fromkeys([*notes, *_notes(plan, states, captured, results)]))
+
+    variables = {name for node in plan.transformed for name in _variables(node, captured)}
+    with tempfile.TemporaryDirectory() as scratch:
+        writer = Writer(Path(scratch))
+        contents = Contents(
+            build=learned.build,
+            features=list(plan.features),
+            inputs=learned.inputs,
+            id_type=learned.id_type,
+            forms=dict(learned.columns.forms),
+            terms={name: writer.value(v) for name, v in read_all(learned.columns.terms).items()},
+            states={n: {k: writer.value(v) for k, v in s.items()} for n, s in states.items()},
+            files={tail_of(file.path): writer.declared(file) for file in files},
+            variables=sorted(variables),
+            rows=writer.value(rows),
+            results=writer.value(results),
+            versions=_versions(plan),
+            notes=notes,
+            packages={name: module.package for name, module in captured.program.modules.items()},
+            python=captured.program.python,
+        )
+        content = writer.finished(contents, captured.program)
+    code_files = {file for node in plan.transformed for file in node.definition.reached.code_files}
+    _prove(content, files, {*code_files, *map(captured.program.file_of, contents.packages)})
+    return content, notes
+
+
+def _state_to_save(node: Node, state: Any) -> dict[str, Any]:
+    with explained(node.site, node.who):
+        return node.step.state_to_save(read_all(state))
+
+
+def _files_read(plan: Plan) -> list[File]:
+    """A built-in step reads its files in `fit` alone. A user's code may at any time."""
+    reaches = [(node, node.definition.reached) for node in plan.transformed]
+    declared = (
+        each
+        for node, reached in reaches
+        if reached.defined or not node.learns
+        for each in reached.declared
+    )
+    return list(dict.fromkeys(each for each in declared if isinstance(each, File)))
+
+
+def _variables(node: Node, captured: Captured) -> set[str]:
+    return {*node.definition.reached.environment(), *(captured.variables & os.environ.keys())}
+
+
+def _notes(
+    plan: Plan, states: dict[str, Any], captured: Captured, results: probes.Results
+) -> Iterator[str]:
+    for name, state in states.items():
+        if kept := plan.nodes[name].step.rows_kept(state):
+            yield f"{plan.nodes[name].who} keeps {kept}."
+    if captured.table_rows:
+        yield f"{_holders(plan)} keeps frames of {captured.table_rows:,} rows in all."
+    for name, node in plan.features.items():
+        if node.has_rows and name not in results:
+            yield f"{node.who} fails on every made-up row, so `restore` cannot check its values."
+    if captured.not_source:
+        yield (
+            f"the recipe is saved as objects and not as source, because {captured.not_source}. "
+            "It may not restore with another version of Python, polars or featurekit."
+        )
+
+
+def _holders(plan: Plan) -> str:
+    """The features whose definitions hold a frame or a long list, or else the code as a whole."""
+    names = dict.fromkeys(n.who for n in plan.nodes.values() if n.definition.reached.holds_rows)
+    return f"the definition of {' or '.join(names)}" if names else "the recipe's code"
+
+
+def _texts_of(program: Program) -> pl.Series:
+    return texts_in([program.pickled, *(module.source for module in program.modules.values())])
+
+
+def _texts_of_file(file: File) -> pl.Series:
+    return texts_in(
+        [p.read_bytes() for p in file.contents() if p.stat().st_size < _LARGEST_SEARCHED]
+    )
+
+
+def _some_words(held: Iterable[pl.Series]) -> Sequence[str]:
+    short = [texts.filter(texts.str.len_bytes() < 24) for texts in held]
+    return [word for texts in short for word in texts.gather_every(len(texts) // 50 + 1)]
+
+
+def _versions(plan: Plan) -> dict[str, str]:
+    used = {name for node in plan.transformed for name in node.definition.reached.libraries}
+    versions = {name: libraries.version_of(name) for name in sorted({*used, "featurekit"})}
+    return {name: version for name, version in versions.items() if version}
+
+
+def _prove(content: bytes, files: list[File], code_files: set[str]) -> None:
+    try:
+        with watching(code_files) as watch:
+            Restored(content)
+    except FeaturekitError as error:
+        raise FeaturekitError(
+            f"nothing was saved, because it would not restore: {error}"
+        ) from error
+    for path in watch.files():
+        if any(path.is_relative_to(file.path) for file in files):
+            raise FeaturekitError(
+                f"nothing was saved, because the recipe's code opens {shown_path(path)} by its "
+                "path, which another machine will not have. Open what fk.file returned."
+            )
