@@ -22,7 +22,7 @@ _SITE = re.compile(r"(.*[/\\](?:site|dist)-packages)[/\\]([^/\\]+)")
 
 def file_of(module: ModuleType | None) -> str | None:
     """A module's file, or a namespace package's folder, without waking a lazy module."""
-    if not isinstance(module, ModuleType):
+    if not issubclass(type(module), ModuleType):  # cffi's libraries only claim to be modules.
         return None
     names = object.__getattribute__(module, "__dict__")
     return names.get("__file__") or next(iter(names.get("__path__", [])), None)
