@@ -20,14 +20,21 @@ TREES = {"n_estimators": 400, "learning_rate": 0.03, "num_leaves": 15, "min_chil
 TREES |= {"colsample_bytree": 0.3, "reg_lambda": 20, "max_bin": 63, "extra_trees": True}
 # On one thread, the trees are the same on any machine.
 TREES |= {"n_jobs": 1, "force_col_wise": True, "verbose": -1}
+SCORES = ["vector_score", "topic_score", "score", "bayes_score", "stem_score"]
+COLUMNS = [*SCORES, "themes", "style", "rarity", "near", "near_labels", "pooled"]
 
 
-def inputs(split: fk.Split) -> list[np.ndarray]:
-    """The first level's log odds for the linear model, and those with the rest for the trees."""
-    chances = split.array("vector_score", "topic_score").clip(1e-6, 1 - 1e-6)
-    scores = np.hstack([split.array("score", "bayes_score", "stem_score"), logit(chances)])
-    rest = split.array("themes", "style", "rarity", "near", "near_labels", "pooled")
-    return [scores, np.hstack([scores, rest])]
+def predictions(known: np.ndarray, labels: np.ndarray, unknown: np.ndarray) -> np.ndarray:
+    """The mean rank from a linear model on the first level's log odds, and from trees on all."""
+    for rows in (known, unknown):
+        rows[:, :2] = logit(rows[:, :2].clip(1e-6, 1 - 1e-6))
+    models = {LogisticRegression(): slice(len(SCORES)), LGBMClassifier(**TREES): slice(None)}
+    return rank_average(
+        [
+            m.fit(known[:, at], labels).predict_proba(unknown[:, at])[:, 1]
+            for m, at in models.items()
+        ]
+    )
 
 
 def main() -> None:
@@ -43,20 +50,15 @@ def main() -> None:
     params = {"glove": options.glove} if options.glove else {}
     features = fk.build(RECIPE, options.data, options.cache, params=params)
     train, test = features["train"], features["test"]
-    target, folds = train.target, train.folds()
+    target, out_of_fold, folds = train.target, np.zeros(len(train)), []
+    # Each fold's features are made without its labels, so that its score is a fair one.
+    for fit, held, known, unknown in train.cv(*COLUMNS):
+        out_of_fold[held] = predictions(known.toarray(), target[fit], unknown.toarray())
+        folds.append((fit, held))
 
-    models = [LogisticRegression(), LGBMClassifier(**TREES)]
-    out_of_fold, answers = np.zeros((len(models), len(train))), []
-    for model, known, unknown, scores in zip(
-        models, inputs(train), inputs(test), out_of_fold, strict=True
-    ):
-        for fit, held in folds:
-            model.fit(known[fit], target[fit])
-            scores[held] = model.predict_proba(known[held])[:, 1]
-            answers.append(model.predict_proba(unknown)[:, 1])
-
-    cut = robust_rank_threshold(target, rank_average(out_of_fold), folds)
-    insincere = ranks(rank_average(answers)) >= cut.value
+    cut = robust_rank_threshold(target, out_of_fold, folds)
+    answer = predictions(train.array(*COLUMNS), target, test.array(*COLUMNS))
+    insincere = ranks(answer) >= cut.value
     pl.DataFrame({"qid": test.ids, "prediction": insincere.astype(int)}).write_csv(options.out)
     print(f"F1 out of fold: {cut.f1:.4f} ± {cut.spread:.4f}. Wrote {options.out}.")
 

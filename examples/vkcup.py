@@ -36,20 +36,27 @@ def main() -> None:
 
     features = fk.build(RECIPE, options.data, options.cache)
     train, test = features["train"], features["test"]
-    known, unknown, target = train.array(*COLUMNS), test.array(*COLUMNS), train.target
+    target = train.target
 
     def predictions(job):
-        (fit, held), settings = job
-        model = LGBMClassifier(**SHARED, **settings).fit(known[fit], target[fit])
-        return held, *(model.booster_.predict(x, num_threads=1) for x in (known[held], unknown))
+        (rows, known, unknown), settings = job
+        model = LGBMClassifier(**SHARED, **settings).fit(known, target[rows])
+        return model.booster_.predict(unknown, num_threads=1)
 
-    out_of_fold, answers = np.zeros(len(train)), []
+    # Each fold's features are made without its labels, so that its score is a fair one.
+    folds = list(train.cv(*COLUMNS))
+    jobs = [(f.fit_rows, f.fit_matrix.toarray(), f.score_matrix.toarray()) for f in folds]
+    jobs.append((slice(None), train.array(*COLUMNS), test.array(*COLUMNS)))
     with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
-        for held, scores, answer in pool.map(predictions, product(train.folds(), MODELS)):
-            out_of_fold[held] += scores
-            answers.append(answer)
+        found = list(pool.map(predictions, product(jobs, MODELS)))
+    *scores, answer = (
+        np.mean(found[at : at + len(MODELS)], axis=0) for at in range(0, len(found), len(MODELS))
+    )
+    out_of_fold = np.zeros(len(train))
+    for fold, own in zip(folds, scores, strict=True):
+        out_of_fold[fold.score_rows] = own
 
-    pl.DataFrame({"ID": test.ids, "Answer": np.mean(answers, axis=0)}).write_csv(options.out)
+    pl.DataFrame({"ID": test.ids, "Answer": answer}).write_csv(options.out)
     print(f"AUC out of fold: {roc_auc_score(target, out_of_fold):.4f}. Wrote {options.out}.")
 
 

@@ -1,5 +1,6 @@
 from .building.build import build as build
 from .building.build import status as status
+from .building.load import load as load
 from .core.files import file as file
 from .core.rows import Rows as Rows
 from .core.step import Fitted as Fitted
@@ -12,7 +13,6 @@ from .recipe.parameters import param as param
 from .recipe.recipe import Recipe as Recipe
 from .results.features import Features as Features
 from .results.fitted import FittedRecipe as FittedRecipe
-from .results.loading import load as load
 from .results.saved.restoring import restore as restore
 from .results.split import Split as Split
 from .sources.source import read as read
@@ -32,6 +32,7 @@ from .steps.ngrams.bm25 import Bm25 as Bm25
 from .steps.ngrams.counts import Counts as Counts
 from .steps.ngrams.hashed import Hashed as Hashed
 from .steps.ngrams.tfidf import Tfidf as Tfidf
+from .steps.scaled import Scaled as Scaled
 from .steps.vectors.embedding import Embedding as Embedding
 from .steps.vectors.pooled import Pooled as Pooled
 from .steps.vectors.sequences import Sequences as Sequences

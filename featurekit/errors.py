@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from types import FrameType
+from typing import NoReturn
 
 PACKAGE = Path(__file__).parent
 
@@ -71,6 +72,11 @@ def pointing_at(site: Site, who: str | None = None) -> Iterator[None]:
             error.site = site
             error.message = f"{who}: {error.message}" if who else error.message
         raise
+
+
+def refuse(message: str, *_: object) -> NoReturn:
+    """With `partial`, what stands in for a function that cannot be had."""
+    raise FeaturekitError(message)
 
 
 def refuse_unknown(kind: type[object], named: Iterable[str], site: Site) -> None:

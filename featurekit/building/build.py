@@ -8,6 +8,7 @@ from typing import Any
 
 from featurekit.building import manifests, runs
 from featurekit.building.connections import Connections
+from featurekit.building.hidden_folds import HiddenFolds
 from featurekit.building.jobs import Jobs, NotBuilt
 from featurekit.building.progress import Progress
 from featurekit.building.runner import Runner
@@ -132,7 +133,8 @@ def _features(
     outcome = manifests.outcome(loaded, runner, previous)
     run = runs.run_of(loaded, manifest, runner.tables, outcome)
     code = Code(loaded.plan, loaded.workspace, loaded.settings, loaded.files)
-    return Features(loaded.store, manifest, run, lambda: code, outcome)
+    hidden = HiddenFolds(loaded.store, manifest, lambda: code)
+    return Features(loaded.store, manifest, run, lambda: code, hidden, outcome)
 
 
 def _latest(store: Store, name: str) -> Manifest | None:

@@ -13,7 +13,7 @@ from featurekit.recipe.loading import Loaded
 from featurekit.recipe.plan import FOLDS, Node
 from featurekit.results.outcome import FeatureOutcome, Outcome
 from featurekit.sources.splits import EXTRA, ROW
-from featurekit.store.records import FeatureRecord, Lineage, Manifest, SplitRecord, Stored
+from featurekit.store.records import TARGET, FeatureRecord, Lineage, Manifest, SplitRecord, Stored
 from featurekit.store.writers import COLUMN
 
 
@@ -50,6 +50,7 @@ def manifest(loaded: Loaded, runner: Runner) -> Manifest:
         nested=records,
         parameters={k: shortened(shown(v)) for k, v in loaded.settings.declared.items()},
         entries=sorted(runner.jobs.entries),
+        with_nan=runner.tables.with_nan,
         inputs={
             name: runner.tables.columns[recipe.train][name].schema[COLUMN]
             for name in plan.feature_columns
@@ -143,7 +144,7 @@ def _lineage(runner: Runner, node: Node) -> Lineage:
             inputs.setdefault(source.name, {})["its state"] = state
     train = runner.plan.recipe.train
     if node.step.supervised:
-        inputs["the target"] = {train: digest(contents(list(runner.labels(train).values())))}
+        inputs[TARGET] = {train: digest(contents(list(runner.labels(train).values())))}
     if node.is_cross_fitted and node.name != FOLDS:
         with suppress(NotBuilt):
             inputs["the folds"] = {train: digest(contents(list(filter(None, [runner.folds()]))))}

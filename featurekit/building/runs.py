@@ -32,7 +32,7 @@ def run_of(loaded: Loaded, manifest: Manifest, tables: Tables, outcome: Outcome)
         [origin(store, *place, digests) for place in sorted(set(_places(loaded, tables)))],
         {name: seconds[name] for name in manifest.features if name in seconds},
         recipe=[from_cache(store, file), str(file)] if file else [],
-        data=str(data) if tables.reached.declared or settings.data else "",
+        data=str(data) if tables.declared or settings.data else "",
         is_data_given=settings.data is not None,
         is_sample=data.parent.name == _SAMPLES and plan.recipe.data.resolve() == data,
         is_partial=len(plan.features) < len(plan.recipe.features),
@@ -63,8 +63,11 @@ def _places(loaded: Loaded, tables: Tables) -> Iterator[tuple[Path, str]]:
     """Each folder and pattern by which `fk.load` tells later whether the build is current."""
     plan = loaded.plan
     yield from ((path.parent, path.name) for path in loaded.code_files)
-    for reached in [tables.reached, *(node.definition.reached for node in plan.nodes.values())]:
-        for declared in reached.declared:
+    for all_declared in [
+        tables.declared,
+        *(n.definition.reached.declared for n in plan.nodes.values()),
+    ]:
+        for declared in all_declared:
             if not isinstance(declared, File):
                 for pattern in declared.patterns():
                     yield split_at_glob(plan.folder / Path(pattern).expanduser())

@@ -4,7 +4,7 @@ Features read the copy, so a file edited during a build cannot reach them, and a
 nothing to do parses nothing.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import polars as pl
@@ -12,11 +12,12 @@ import polars as pl
 from featurekit.building.jobs import SOURCES, Jobs
 from featurekit.core.digests import digest
 from featurekit.core.failures import explained
+from featurekit.core.files import File
 from featurekit.keys.fingerprint import Fingerprint
 from featurekit.keys.inputs import InputFiles
-from featurekit.keys.reach import Reach
 from featurekit.recipe.plan import Plan
 from featurekit.recipe.source_rows import source_rows
+from featurekit.sources.source import Source
 from featurekit.sources.spill import spilling_to
 from featurekit.sources.splits import read_splits
 from featurekit.store import blocks
@@ -28,7 +29,19 @@ class Tables:
     columns: dict[str, dict[str, Stored]]
     """By split, then by name."""
     notes: list[str]
-    reached: Reach
+    with_nan: list[str]
+    declared: Sequence[File | Source]
+    """What they were read from."""
+
+    @classmethod
+    def of(
+        cls, entry: Entry, splits: list[str], declared: Sequence[File | Source] = ()
+    ) -> "Tables":
+        columns: dict[str, dict[str, Stored]] = {split: {} for split in splits}
+        for name, stored in entry.values.items():
+            place, _, column = name.partition("/")
+            columns[splits[int(place)]][column] = stored
+        return cls(columns, entry.notes, entry.with_nan, declared)
 
     def count(self, split: str) -> int:
         return next(iter(self.columns[split].values())).shape[0]
@@ -61,14 +74,18 @@ def _stored_tables(plan: Plan, jobs: Jobs, files: InputFiles) -> Tables:
             for place, split in enumerate(splits)
             for column in read.tables[split]
         }
-        return Entry(key, dict(sorted(values.items())), read.notes, is_sources=True)
+        columns = (column for table in read.tables.values() for column in table)
+        with_nan = {c.name for c in columns if c.dtype.is_float() and c.is_nan().any()}
+        return Entry(
+            key,
+            dict(sorted(values.items())),
+            read.notes,
+            is_sources=True,
+            with_nan=sorted(with_nan),
+        )
 
     entry = jobs.obtain(key, SOURCES, "reading", compute)
-    columns: dict[str, dict[str, Stored]] = {split: {} for split in splits}
-    for name, stored in entry.values.items():
-        place, _, column = name.partition("/")
-        columns[list(splits)[int(place)]][column] = stored
-    return Tables(columns, entry.notes, reached)
+    return Tables.of(entry, list(splits), reached.declared)
 
 
 def _in_blocks(column: pl.Series) -> Iterator[pl.Series]:

@@ -3,12 +3,12 @@
 from argparse import Namespace
 from pathlib import Path
 
+from featurekit.building.load import load
 from featurekit.cli.authoring import reading_options
 from featurekit.cli.reply import Reply, Table
 from featurekit.errors import FeaturekitError, shown_path
 from featurekit.results import describe
 from featurekit.results import export as exports
-from featurekit.results.loading import load
 from featurekit.results.saved.restoring import restore
 from featurekit.sources.source import read
 

@@ -19,6 +19,7 @@ import polars as pl
 from featurekit.errors import FeaturekitError
 
 _ARROW_STREAM = b"\xff\xff\xff\xff"
+_FALSE, _TRUE = map(msgspec.msgpack.encode, (False, True))
 _FUNCTION = b"PLPYFN"
 _CALLBACK = b"cfeaturekit.core.expressions\n_function\n(V%b\ntR."
 """A pickle that calls `_function` with a token."""
@@ -62,6 +63,8 @@ def outline(expression: pl.Expr, numbered: list[str] | None = None) -> Outline:
                 )
             case {"Function": {"input": [tested, choices], "function": name}} if _unordered(name):
                 return {"AnyOf": [plain(name), plain(tested), _sorted(plain(choices))]}
+            case {"seed": None, "options": {"method": method}} if method != "Random":
+                return plain(node["options"])
             case {"seed": None}:
                 raise FeaturekitError(f"{expression} draws random numbers. Give it a seed.")
             case {"String": str()}:
@@ -93,6 +96,15 @@ def outline(expression: pl.Expr, numbered: list[str] | None = None) -> Outline:
             tree = _numbered(tree, numbered)
         tree = [tree, [numbered.index(name) for name in columns]]
     return Outline(tree, list(dict.fromkeys(columns)), frozenset(words))
+
+
+def in_order(expression: pl.Expr) -> pl.Expr:
+    """With `maintain_order` on everywhere. Without it, `mode` and `unique` vary between runs."""
+    content, functions = taken_apart(expression)
+    ordered = content
+    for option in map(msgspec.msgpack.encode, ("maintain_order", "Unique")):
+        ordered = ordered.replace(option + _FALSE, option + _TRUE)
+    return expression if ordered == content else put_together(ordered, functions)
 
 
 def taken_apart(expression: pl.Expr) -> tuple[bytes, dict[bytes, Any]]:

@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from featurekit.core import forks
 from featurekit.errors import FeaturekitError, quoted
 
 if TYPE_CHECKING:
@@ -90,7 +91,7 @@ def _table(name: str, value: Value) -> pl.DataFrame:
     if isinstance(value, pl.Series):
         return value.to_frame(name)
     array = _dense(name, value)
-    return pl.from_numpy(array, [f"{name}_{i}" for i in range(array.shape[1])], orient="row")
+    return pl.DataFrame(pl.Series(f"{name}_{i}", column) for i, column in enumerate(array.T))
 
 
 def _dense(name: str, value: NDArray[Any] | Matrix) -> NDArray[Any]:
@@ -109,4 +110,6 @@ def _numbers(name: str, value: Value) -> NDArray[np.float32]:
                 f"a matrix holds numbers, but column {quoted(column)} of {quoted(name)} holds "
                 f"{dtype}. Read it with table(), or turn it into numbers with a step like fk.Tfidf."
             )
-    return table.cast(pl.Float32).to_numpy(order="c", writable=True)
+    if forks.can_query():
+        return table.cast(pl.Float32).to_numpy(order="c", writable=True)
+    return np.column_stack([column.cast(pl.Float32).to_numpy() for column in table])

@@ -11,9 +11,13 @@ from featurekit.core.digests import digest
 from featurekit.errors import PACKAGE
 
 _IMPORT = re.compile(rb"\n[ \t]*(?:from ([\w.]+) import (\([^)]*\)|.*)|import ([\w.]+))")
+_TEXT_OR_REMARK = re.compile(
+    rb"""\n *r?"{3}(?:[^"]++|"(?!""))*+"{3}|#.*"""
+    rb"""|("{3}(?:[^"]++|"(?!""))*+"{3}|"(?:[^"\\\n]++|\\.)*+"|'(?:[^'\\\n]++|\\.)*+')"""
+)
 # These word errors, store values or draw progress, so no value depends on them.
 _PLUMBING = re.compile(
-    r"featurekit|(featurekit\.(errors|store|core\.digests)|blake3|lazy_loader|msgspec|rich|tqdm)(\..*)?"
+    r"featurekit|(featurekit\.(errors|store|core\.(digests|forks))|blake3|lazy_loader|msgspec|rich|tqdm)(\..*)?"
 )
 # Every step goes through these, and they use scipy only to hold a matrix.
 _CARRIERS = ("featurekit.core.values", "featurekit.core.calls")
@@ -41,6 +45,12 @@ def mentions(module: str, words: tuple[bytes, ...]) -> bool:
     return any(word in each.source for each in _closure(module).values() for word in words)
 
 
+def without_remarks(source: bytes) -> bytes:
+    """Without comments, docstrings and blank lines. Parsing would slow every build by a tenth."""
+    bare = _TEXT_OR_REMARK.sub(rb"\1", b"\n" + source.replace(b"\r\n", b"\n"))
+    return b"\n".join(filter(None, map(bytes.rstrip, bare.split(b"\n"))))
+
+
 def _closure(module: str) -> dict[str, _Module]:
     modules: dict[str, _Module] = {}
     waiting = [module]
@@ -58,7 +68,7 @@ def _read(module: str) -> _Module | None:
     path = base / "__init__.py" if base.is_dir() else base.with_suffix(".py")
     if not path.is_file():
         return None
-    source = path.read_bytes().replace(b"\r\n", b"\n")
+    source = without_remarks(path.read_bytes())
     imports = []
     for package, names, plain in _IMPORT.findall(b"\n" + source):
         imports.append((package or plain).decode())

@@ -107,14 +107,16 @@ class Capture:
         return next((each.files[path] for each in self._reaches if path in each.files), "")
 
     def _secrets(self) -> dict[str, str]:
-        """The environment variables that the user's code spells out, and all credentials."""
+        """Credentials in the environment, and other such variables that the user's code names."""
         readers = [text for text in self._sources() if re.search("environ|getenv", text)]
         named = {name for text in readers for name in re.findall(r"""["'](\w+)["']""", text)}
         named.update(name for reached in self._reaches for name in reached.environment())
+        # A plain word or a path is no secret, and may well stand in the data for another reason.
         return {
             name: value
             for name, value in os.environ.items()
-            if len(value) >= 4 and (name in named or (_CREDENTIAL.search(name) and len(value) >= 8))
+            if len(value) >= 8 and not os.path.exists(value)  # noqa: PTH110 (it takes any text)
+            if _CREDENTIAL.search(name) or (name in named and not value.isalpha())
         }
 
     def _sources(self) -> Iterator[str]:

@@ -84,8 +84,7 @@ class Freezer(ByValue):
     def __init__(self, secrets: Mapping[str, str]) -> None:
         super().__init__()
         self._names = {value: name for name, value in secrets.items()}
-        # A short value is too likely to be a part of something else.
-        long = sorted((value for value in self._names if len(value) >= 8), key=len, reverse=True)
+        long = sorted(self._names, key=len, reverse=True)
         self._within = re.compile(f"({'|'.join(map(re.escape, long)) or '(?!)'})")
         self.has_code = False
         self.table_rows = 0
@@ -95,7 +94,7 @@ class Freezer(ByValue):
         """Text and the names of variables in turn."""
         if not (self._names and type(value) is str):
             return None
-        parts = ["", value, ""] if value in self._names else self._within.split(value)
+        parts = self._within.split(value)
         parts[1::2] = [self._names[secret] for secret in parts[1::2]]
         self.variables.update(parts[1::2])
         return [part.encode(errors="surrogatepass") for part in parts] if parts[1:] else None

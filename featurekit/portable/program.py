@@ -1,10 +1,12 @@
 """A recipe's code as it is saved, and running it apart from every other module."""
 
 import builtins
+import copy
 import importlib.util
 import linecache
 import sys
 import warnings
+import weakref
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from types import ModuleType
@@ -20,6 +22,7 @@ from featurekit.errors import FeaturekitError, Site
 from featurekit.portable.pickling import thawed
 from featurekit.recipe.parameters import Settings
 from featurekit.recipe.recipe import Recipe
+from featurekit.recipe.workspace import let_go
 
 MAIN = "__recipe__"
 RECIPE = "SAVED_RECIPE"
@@ -61,7 +64,12 @@ class Program(Struct, frozen=True):
         with explained(Site(self.file_of(MAIN), 1), "its code"), moved_to(files), quietly:
             values, given, imported = thawed(self.pickled)
             with Settings(given).applied():
-                return Made(getattr(_Importer(self, values).module(MAIN), RECIPE), imported)
+                importer = _Importer(self, values)
+                recipe = vars(importer.module(MAIN))[RECIPE]
+        # The modules hold the recipe itself, so only a copy can show when it is no longer in use.
+        own = copy.copy(recipe)
+        weakref.finalize(own, let_go, importer.modules).atexit = False
+        return Made(own, imported)
 
     @property
     def _tag(self) -> str:
@@ -73,23 +81,23 @@ class _Importer:
 
     def __init__(self, program: Program, values: list[Any]) -> None:
         self._program, self._values = program, values
-        self._modules: dict[str, ModuleType] = {}
+        self.modules: dict[str, ModuleType] = {}
 
     def module(self, name: str) -> ModuleType:
-        if name not in self._modules:
+        if name not in self.modules:
             parent, _, own = name.rpartition(".")
             above = self.module(parent) if parent else None
-            if name not in self._modules:  # Its package may have imported it.
+            if name not in self.modules:  # Its package may have imported it.
                 self._run(name)
             if above:
-                vars(above).setdefault(own, self._modules[name])
-        return self._modules[name]
+                vars(above).setdefault(own, self.modules[name])
+        return self.modules[name]
 
     def _run(self, name: str) -> None:
         saved, file = self._program.modules[name], self._program.file_of(name)
         # dataclasses and pickle look a class's module up by its name.
         unique = f"_saved_{digest(file)[:8]}"
-        module = self._modules[name] = sys.modules[unique] = ModuleType(unique)
+        module = self.modules[name] = sys.modules[unique] = ModuleType(unique)
         own = vars(builtins) | {"__import__": self._import, VALUES: self._values}
         vars(module).update(__file__=file, __package__=saved.package, __builtins__=own)
         linecache.cache[file] = len(saved.source), None, saved.source.splitlines(True), file

@@ -35,11 +35,12 @@ class Script:
     @classmethod
     def of_scope(cls, scope: Scope) -> "Script":
         """The code around the call that made a recipe. One more statement gives it a name."""
-        own = _up_to_call(_parsed(source_of(scope.file)), scope)
-        if own is None:
-            raise NoSource("the source of the code that made the recipe is not at hand")
         # IPython lists its cells in `_ih`. The recipe's own is the last that had started by then.
         cells = [_parsed(cell) for cell in scope.globals.get("_ih", ())]
+        source = source_of(scope.file)
+        running = _parsed(source) if source or not cells else cells[scope.cell - 1]
+        if (own := _up_to_call(running, scope)) is None:
+            raise NoSource("the source of the code that made the recipe is not at hand")
         before, after = cells[: max(scope.cell - 1, 0)], cells[scope.cell :]
         nodes = [node for part in (*before, own, *after) for node in part]
         return cls.of(nodes, scope.globals | scope.locals)
@@ -68,8 +69,19 @@ def absolute(module: str | None, level: int, package: str | None) -> str:
 
 def _parsed(source: str) -> list[ast.stmt]:
     with suppress(SyntaxError, ValueError), warnings.catch_warnings(action="ignore"):
-        return ast.parse(source).body
+        return [part for node in ast.parse(source).body for part in _without_magic(node)]
     return []
+
+
+def _without_magic(node: ast.stmt) -> list[ast.stmt]:
+    """IPython turns the code under `%time` or `%%capture` into a text in a call."""
+    match node:
+        case ast.Expr(
+            ast.Call(func, [ast.Constant("time" | "capture"), *_, ast.Constant(str(code))])
+        ):
+            if getattr(func, "attr", "") in ("run_line_magic", "run_cell_magic"):
+                return _parsed(code)
+    return [node]
 
 
 def _up_to_call(body: list[ast.stmt], scope: Scope) -> list[ast.stmt] | None:

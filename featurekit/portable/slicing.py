@@ -14,12 +14,11 @@ import sys
 from collections import defaultdict
 from contextlib import suppress
 from functools import cache
-from types import ModuleType
+from types import FunctionType, ModuleType
 from typing import Any
 
-import polars as pl
-
 from featurekit.core import libraries
+from featurekit.keys import bytecode
 from featurekit.portable.pickling import is_plain
 from featurekit.portable.program import MAIN, RECIPE, VALUES, Module
 from featurekit.portable.scripts import UNKNOWN, NoSource, Script, absolute
@@ -27,6 +26,8 @@ from featurekit.portable.statements import ACTS, READS, Statement, at_once, call
 from featurekit.recipe.scope import Scope
 
 _SETS_UP = re.compile("set|seed|config|register|add|load|enable|disable")
+_EDITS = re.compile("pop|append|update|extend|insert|add|setdefault|remove|clear|sort|shuffle|next")
+_ENVIRONMENT = re.compile(r"\b(environ|getenv)\b")
 _REGISTERS = re.compile("register|component|factory")
 
 
@@ -49,7 +50,8 @@ class _Slice:
         self._kept: dict[int, Statement] = {}
         self._frozen: defaultdict[int, dict[str, ast.expr]] = defaultdict(dict)
         self._needed: set[tuple[str, int]] = set()
-        self._is_from_environment = cache(self._traces_to_environment)
+        self._is_tainted = cache(self._traces_to_environment)
+        self._is_plain = cache(lambda name: is_plain(script.values[name]))
         slices[name] = self
         for place, statement in enumerate(script.statements):
             decorators = map(ast.unparse, getattr(statement.node, "decorator_list", []))
@@ -72,7 +74,7 @@ class _Slice:
         if (name, before) in self._needed:
             return
         self._needed.add((name, before))
-        places = [place for place in range(before) if self._sets(statements[place], name)]
+        places = self._setters(name, before)
         for place in reversed(places):
             if self._is_better_frozen(name, place):
                 self._freeze(name, place)
@@ -84,15 +86,32 @@ class _Slice:
         if not (places or is_given) and self._script.is_live(name, -1):
             self._freeze(name, -1)
 
+    def _setters(self, name: str, before: int) -> list[int]:
+        statements = self._script.statements[:before]
+        return [place for place, each in enumerate(statements) if self._sets(each, name)]
+
     def _sets(self, statement: Statement, name: str) -> bool:
         value = self._script.values.get(name)
-        if name in statement.binds or name not in statement.changes:
-            return name in statement.binds
+        if name in statement.binds:
+            return True
+        if name not in statement.changes:
+            return isinstance(value, dict | list) and self._lets_a_helper_fill(statement, name)
         if not isinstance(value, ModuleType):
             return True
         # Of the calls to a library, only those that set it up matter later.
         is_ours = value.__name__.partition(".")[0] in {"featurekit", *sys.stdlib_module_names}
         return not is_ours and any(map(_SETS_UP.search, statement.changes[name]))
+
+    def _lets_a_helper_fill(self, statement: Statement, name: str) -> bool:
+        """As in `add_features(features)`, or under a decorator that enters a function there."""
+        node = statement.node
+        uses = [node.value] if isinstance(node, ast.Expr) else getattr(node, "decorator_list", [])
+        for root in (chain_of(use)[0] for use in uses):
+            helper = self._script.values.get(getattr(root, "id", ""))
+            if isinstance(helper, FunctionType) and libraries.is_users_definition(helper):
+                touched = statement.reads | bytecode.uses(helper.__code__).globals.keys()
+                return name in touched and not self._is_plain(name)
+        return False
 
     def _is_better_frozen(self, name: str, place: int) -> bool:
         """A literal stays as written, since a dict may have become a memo of training rows."""
@@ -103,23 +122,29 @@ class _Slice:
             _is_constructor(values.get(read, getattr(builtins, read, None)))
             for read in statement.reads
         )
-        if is_literal or self._is_from_environment(place):
+        if is_literal or self._is_tainted(name, len(self._script.statements)):
             return False
-        return self._script.is_live(name, place) and is_plain(values[name])
+        return self._script.is_live(name, place) and self._is_plain(name)
 
-    def _traces_to_environment(self, place: int) -> bool:
+    def _traces_to_environment(self, name: str, before: int) -> bool:
         """What comes of an environment variable is computed anew wherever it is restored."""
-        statements = self._script.statements
-        statement = statements[place]
-        if any(READS.fullmatch(called(node)) for node in ast.walk(statement.node)):
-            return False
-        if re.search(r"\b(environ|getenv)\b", ast.unparse(statement.node)):
-            return True
-        for name in statement.reads | statement.reads_later:
-            earlier = [at for at in range(place) if name in statements[at].binds]
-            if earlier and self._is_from_environment(earlier[-1]):
+        for place in reversed(self._setters(name, before)):
+            statement, node = self._script.statements[place], self._script.statements[place].node
+            if isinstance(node, ast.ImportFrom) and (home := self._home_of(node)):
+                return home._is_tainted(node.names[0].name, len(home._script.statements))
+            if not any(READS.fullmatch(called(part)) for part in ast.walk(node)) and (
+                _ENVIRONMENT.search(ast.unparse(node))
+                or any(self._is_tainted(n, place) for n in statement.reads | statement.reads_later)
+            ):
                 return True
+            if name in statement.binds and statement.always_binds:
+                break
         return False
+
+    def _home_of(self, node: ast.ImportFrom) -> "_Slice | None":
+        name = absolute(node.module, node.level, self._script.values.get("__package__"))
+        self._follow(sys.modules.get(name), ())
+        return self._slices.get(name)
 
     def _freeze(self, name: str, place: int) -> None:
         if name not in self._frozen[place]:
@@ -165,26 +190,31 @@ class _Slice:
         return node
 
     def _takes_data(self, node: ast.expr, place: int) -> bool:
-        root, *links = chain_of(node)
+        """Whether it reads a file, or only computes with values that would be saved whole."""
         calls = [called(part) for part in ast.walk(node)]
-        if not links or called(node) == "open" or any(map(ACTS.fullmatch, calls)):
+        if isinstance(node, ast.Name) or not isinstance(getattr(node, "ctx", ast.Load()), ast.Load):
             return False
-        values = self._script.values
-        given = [
-            root,
-            *getattr(node, "args", []),
-            *(k.value for k in getattr(node, "keywords", [])),
+        if called(node) == "open" or any(ACTS.fullmatch(c) or _EDITS.fullmatch(c) for c in calls):
+            return False
+        script, reads = self._script, Statement(ast.Expr(node)).reads
+        names = [
+            part for part in ast.walk(script.statements[place].node) if isinstance(part, ast.Name)
         ]
-        held = [values.get(part.id) for part in given if isinstance(part, ast.Name)]
-        is_table = any(hasattr(type(v), "shape") or isinstance(v, pl.LazyFrame) for v in held)
-        if not (is_table or any(READS.fullmatch(called(link)) for link in links)):
-            return False
-        statement = self._script.statements[place].node
-        names = [part for part in ast.walk(statement) if isinstance(part, ast.Name)]
         own = {name.id for name in names if isinstance(name.ctx, ast.Store)}
-        return isinstance(getattr(node, "ctx", ast.Load()), ast.Load) and all(
-            name not in own and (self._script.is_live(name, place) or hasattr(builtins, name))
-            for name in Statement(ast.Expr(node)).reads
+        if reads & own or not all(script.is_live(n, place) or hasattr(builtins, n) for n in reads):
+            return False
+        if any(READS.fullmatch(called(link)) for link in chain_of(node)):
+            return True
+        if _ENVIRONMENT.search(ast.unparse(node)) or any(self._is_tainted(n, place) for n in reads):
+            return False
+        if any(_makes_definitions(script.values.get(name)) for name in reads):
+            return False
+        # One setting is taken without the rest of its class or its dict, which may hold a password.
+        root = script.values.get(getattr(chain_of(node)[0], "id", ""))
+        return (not any(calls) and isinstance(root, type | dict)) or any(
+            self._is_better_frozen(name, places[-1])
+            for name in reads
+            if (places := self._setters(name, place))
         )
 
     def _follow_modules(self, statement: Statement) -> None:
@@ -210,6 +240,13 @@ class _Slice:
             if path:
                 self._slices[name].need(path[0])
                 self._follow(getattr(module, path[0], None), path[1:])
+
+
+def _makes_definitions(value: object) -> bool:
+    """What such modules, classes and functions give is better kept as source."""
+    home = value.__name__ if isinstance(value, ModuleType) else getattr(value, "__module__", "")
+    is_code = callable(value) or isinstance(value, ModuleType)
+    return is_code and str(home).partition(".")[0] in ("featurekit", "polars", "sklearn")
 
 
 def _is_constructor(value: object) -> bool:

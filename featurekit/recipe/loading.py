@@ -1,10 +1,12 @@
 """A recipe made ready to build: its file run, its graph planned, its code fingerprinted."""
 
 import os
+import zipfile
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from featurekit.core import forks
 from featurekit.core.failures import explained
 from featurekit.errors import FeaturekitError, Site, choices, quoted, shown_path
 from featurekit.keys.inputs import InputFiles
@@ -35,6 +37,7 @@ def load_recipe(
     only: Sequence[str],
     store: Store,
 ) -> Loaded:
+    forks.require_queries("a build")
     settings = Settings(params, None if data is None else Path(data).expanduser().absolute())
     workspace = Workspace(None if isinstance(given, Recipe) else recipe_file(given))
     files = InputFiles(store.stamps)
@@ -44,6 +47,7 @@ def load_recipe(
         )
         for name in params.keys() - settings.declared.keys():
             known = choices(name, settings.declared, "parameters")
+            known += " To set one, give the recipe's file." * isinstance(given, Recipe)
             raise FeaturekitError(
                 f"the recipe has no parameter {quoted(name)}. {known}", recipe.site
             )
@@ -67,6 +71,10 @@ def recipe_file(given: str | os.PathLike[str]) -> Path:
         beside = [other.name for other in path.parent.glob("*.py")]
         known = choices(path.name, beside, "Python files beside it")
         raise FeaturekitError(f"there is no recipe file {shown_path(path)}. {known}")
+    if zipfile.is_zipfile(path):
+        raise FeaturekitError(
+            f"{shown_path(path)} is no Python file. fk.restore opens a saved recipe."
+        )
     return path
 
 

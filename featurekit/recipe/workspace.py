@@ -11,13 +11,18 @@ import importlib.machinery
 import importlib.util
 import sys
 import threading
-from collections.abc import Callable, Iterator, Sequence
+import weakref
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from types import CodeType, ModuleType
 
+import polars as pl
+
 from featurekit.core import libraries
 from featurekit.core.digests import bytes_digest
+from featurekit.core.step import Step
+from featurekit.recipe.recipe import Recipe
 
 _RECIPE = "__recipe__"  # The same wherever the file lies, because `__name__` can reach a key.
 Edit = Callable[[ast.Module], ast.Module]
@@ -34,6 +39,7 @@ class Workspace(importlib.abc.MetaPathFinder):
         """The hash of each source file, as it was compiled."""
         self.modules: dict[str, ModuleType] = {}
         self._folders = [str(file.parent)] if file else []
+        weakref.finalize(self, let_go, self.modules).atexit = False
 
     def run(self) -> ModuleType:
         assert self.file
@@ -57,7 +63,7 @@ class Workspace(importlib.abc.MetaPathFinder):
                 with self._searching():
                     yield
             finally:
-                self.modules = {name: sys.modules.pop(name) for name in users_modules()}
+                self.modules |= {name: sys.modules.pop(name) for name in users_modules()}
                 sys.modules.update(hidden)
 
     @contextmanager
@@ -97,7 +103,10 @@ class Workspace(importlib.abc.MetaPathFinder):
 class _SourceLoader(importlib.machinery.SourceFileLoader):
     def __init__(self, name: str, path: str, workspace: Workspace) -> None:
         super().__init__(name, path)
-        self._sources, self._edit = workspace.sources, workspace.edit
+        self._sources, self._edit = (
+            workspace.sources,
+            workspace.edit,
+        )  # Not the workspace: see `let_go`.
 
     def get_code(self, fullname: str) -> CodeType:
         source = self.get_data(self.path)
@@ -117,6 +126,24 @@ def installed(modules: dict[str, ModuleType]) -> Iterator[None]:
             for name in modules:
                 sys.modules.pop(name, None)
             sys.modules.update(displaced)
+
+
+def let_go(modules: Mapping[str, ModuleType]) -> None:
+    """Drop the globals that hold expressions, once nothing can run them.
+
+    polars hides an expression's function from the garbage collector, so a module that holds the
+    expression, and whose function it is, would stay for ever with all its data.
+    """
+    for names in map(vars, modules.values()):
+        for name in [name for name, value in names.items() if _holds_expression(value)]:
+            del names[name]
+
+
+def _holds_expression(value: object, depth: int = 3) -> bool:
+    if isinstance(value, dict | list | tuple) and depth and len(value) < 10_000:
+        items = value.values() if isinstance(value, dict) else value
+        return any(_holds_expression(item, depth - 1) for item in items)
+    return isinstance(value, pl.Expr | Step | Recipe)
 
 
 def users_modules() -> list[str]:

@@ -54,4 +54,6 @@ def learned_of(
         for node in [*nodes, *lenders]
     }
     id_type = manifest.splits[manifest.train].ids.schema[COLUMN]
-    return Learned(manifest.reference, manifest.inputs or {}, id_type, states, columns)
+    return Learned(
+        manifest.reference, manifest.inputs or {}, manifest.with_nan, id_type, states, columns
+    )

@@ -9,6 +9,7 @@ from pathlib import Path
 from types import FunctionType
 from typing import Any
 
+from featurekit.core import forks
 from featurekit.errors import FeaturekitError, quoted, shown_path
 from featurekit.keys import bytecode
 from featurekit.keys.inputs import InputFiles
@@ -30,7 +31,7 @@ class Code:
     def __init__(
         self, plan: Plan, workspace: Workspace, settings: Settings, files: InputFiles
     ) -> None:
-        self.plan, self.workspace, self.settings, self._files = plan, workspace, settings, files
+        self.plan, self.workspace, self.settings, self.files = plan, workspace, settings, files
         reaches = [node.definition.reached for node in plan.transformed]
         self._declared = {path: found for each in reaches for path, found in each.files.items()}
         self._with_users_code = [
@@ -41,7 +42,8 @@ class Code:
     @contextmanager
     def running(self) -> Iterator[None]:
         """Refuses if a declared file, or something that a notebook defined, has changed."""
-        if changed := self._files.changed(self._declared):
+        forks.require_queries("a recipe's code")
+        if changed := self.files.changed(self._declared):
             raise FeaturekitError(
                 f"{shown_path(changed)} has changed since this build. Build again."
             )
@@ -80,7 +82,8 @@ def find_code(
     """Run the given recipe, or else the file that the build came from on this machine."""
     from featurekit.portable.statements import without_tables
 
-    cannot = f"cannot apply {manifest.reference} to new rows"
+    forks.require_queries("a recipe's code")
+    cannot = f"cannot run the code of {manifest.reference}"
     if manifest.inputs is None:
         raise FeaturekitError(f"{cannot}: an earlier featurekit built it. Build it again.")
     if not (run and run.nested_states == manifest.nested_states()):

@@ -8,16 +8,16 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from featurekit.errors import FeaturekitError, choices, quoted, shown_path
+from featurekit.errors import FeaturekitError, choices, quoted, refuse, shown_path
 from featurekit.results import describe
 from featurekit.results.columns import ColumnNames
 from featurekit.results.display import Summary
 from featurekit.results.outcome import Outcome
-from featurekit.results.split import Split, chosen
+from featurekit.results.split import HiddenFolds, Split, chosen
 from featurekit.store.handle import Readable
 from featurekit.store.records import DamagedError, Manifest, Run, Stored
 from featurekit.store.store import Store
@@ -41,9 +41,11 @@ class Features(Mapping[str, Split]):
         manifest: Manifest,
         run: Run | None,
         code: Callable[[], Code],
+        hidden_folds: HiddenFolds,
         outcome: Outcome | None = None,
     ) -> None:
         self.manifest, self.run = manifest, run
+        self._hidden_folds = hidden_folds
         self.cache: Path = store.root
         self.outcome = outcome
         """From `fk.build`: what was built, and why."""
@@ -87,6 +89,8 @@ class Features(Mapping[str, Split]):
             {name: self._open(stored) for name, stored in record.target.items()},
             self._open(record.folds) if record.folds else None,
             self._open(record.extra) if record.extra else None,
+            self.manifest.using_labels(),
+            self._hidden_folds,
         )
 
     def __iter__(self) -> Iterator[str]:
@@ -138,7 +142,7 @@ class Features(Mapping[str, Split]):
         try:
             make = partial(_restored, self.fitted.packed()[0])
         except FeaturekitError as error:
-            make = partial(_refuse, str(error))
+            make = partial(refuse, str(error))
         return {k: v for k, v in vars(self).items() if k != "fitted"} | {"_make_fitted": make}
 
     def _built(self, find_code: Callable[[], Code]) -> FittedRecipe:
@@ -206,7 +210,3 @@ def _restored(content: bytes) -> FittedRecipe:
     from featurekit.results.saved.restoring import restore
 
     return restore(io.BytesIO(content))
-
-
-def _refuse(message: str) -> NoReturn:
-    raise FeaturekitError(message)

@@ -15,7 +15,7 @@ from typing import Any
 import polars as pl
 
 import featurekit
-from featurekit.core import calls
+from featurekit.core import calls, forks
 from featurekit.core.failures import explained
 from featurekit.core.values import Value, stacked
 from featurekit.errors import FeaturekitError, pointing_at, printable
@@ -24,7 +24,7 @@ from featurekit.results.columns import ColumnNames
 from featurekit.results.display import one_line
 from featurekit.results.split import Split, chosen
 from featurekit.sources.conversion import dtype_named
-from featurekit.sources.new_rows import NewRows, read_new
+from featurekit.sources.new_rows import Expected, NewRows, read_new
 from featurekit.store import blocks
 from featurekit.store.handle import InMemory, Readable, read_all
 
@@ -36,6 +36,7 @@ class Learned:
     build: str
     inputs: dict[str, str]
     """The dtype of each source column that the features read."""
+    with_nan: list[str]
     id_type: str
     states: Mapping[str, Mapping[str, Readable]]
     """By node, for those that `transform` needs."""
@@ -91,11 +92,13 @@ class FittedRecipe(ABC):
         self, rows: Any, only: str | Sequence[str] | None = None
     ) -> tuple[pl.Series, Iterator[dict[str, Value]]]:
         """The ids of new rows, and their features for one block of rows after another."""
+        forks.require_queries("transform")
         names = self.names if only is None else [only] if isinstance(only, str) else list(only)
         features = [self._plan.nodes[n] for n in chosen(tuple(names), dict.fromkeys(self.names))]
         nodes, columns = self._plan.needed_for(features)
         types = {name: self._types[name] for name in columns}
-        new = read_new(rows, types, self._plan.recipe.id, self._id_type, self._plan.folder)
+        expected = Expected(types, self._learned.with_nan, self._plan.recipe.id, self._id_type)
+        new = read_new(rows, expected, self._plan.folder)
         return new.ids, self._blocks(new, nodes, features)
 
     def save(self, path: str | os.PathLike[str]) -> list[str]:

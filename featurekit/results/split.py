@@ -3,19 +3,32 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from featurekit.core import values
+from featurekit.core import forks, values
 from featurekit.errors import FeaturekitError, choices, quoted
 from featurekit.results.display import Summary
 from featurekit.store.handle import Readable
 
 _READERS = {"table": "table", "sparse": "matrix", "dense": "array"}
+
+Cut: TypeAlias = tuple[NDArray[np.intp], NDArray[np.intp]]
+HiddenFolds: TypeAlias = Callable[[Sequence[str], int], Mapping[str, Readable]]
+"""Gives the training rows of some features, made without the labels of one fold."""
+
+
+class Fold(NamedTuple):
+    """Places in the split, and the same rows of the features as float32 CSR."""
+
+    fit_rows: NDArray[np.intp]
+    score_rows: NDArray[np.intp]
+    fit_matrix: values.Matrix
+    score_matrix: values.Matrix
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +43,8 @@ class Split:
     _target: Mapping[str, Readable]
     _folds: Readable | None = None
     _extra: Readable | None = None
+    _using_labels: frozenset[str] = frozenset()
+    _hidden_folds: HiddenFolds | None = None
 
     def __len__(self) -> int:
         return self._count
@@ -49,7 +64,11 @@ class Split:
         if not self._target:
             return None
         labels = pl.DataFrame({name: column.read() for name, column in self._target.items()})
-        return _array(labels.to_series()) if labels.width == 1 else labels.to_numpy(writable=True)
+        return (
+            _array(labels.to_series())
+            if labels.width == 1
+            else np.column_stack(list(map(_array, labels)))
+        )
 
     @property
     def extra(self) -> NDArray[np.bool_]:
@@ -76,17 +95,47 @@ class Split:
             stop = min(start + size, len(self))
             yield slice(start, stop), values.as_matrix(self._read(names, start, stop))
 
-    def folds(self, repeat: int | None = 0) -> list[tuple[NDArray[np.intp], NDArray[np.intp]]]:
+    def folds(self, *names: Any, repeat: int | None = 0) -> list[Cut]:
         """Rows to train on and rows to score, for each fold: scikit-learn's `cv=`.
 
-        `repeat=None` gives the folds of all repeats. Extra rows are never scored.
+        names: the features that the model will read. They must be given if any feature of the
+            build uses labels, and such features are refused: use `cv` for them.
+        repeat: which cut, or None for all. It may also be the one argument.
         """
+        if len(names) == 1 and not isinstance(only := names[0], str | list | tuple):
+            names, repeat = (), only
+        if names:
+            chosen(names, self._outputs)
+        if leaking := [name for name in names or self.names if name in self._using_labels]:
+            free = 'Name the features that the model reads, as in folds("words"), or use'
+            raise FeaturekitError(
+                f"{', '.join(map(quoted, leaking))} {'uses' if len(leaking) == 1 else 'use'} "
+                "labels, so the rows to train on have seen those of the rows to score, and the "
+                f"score would be too high. {'Use' if names else free} cv(...), which makes the "
+                "features again without each fold."
+            )
+        return self._cuts(repeat)
+
+    def cv(self, *names: str) -> Folded:
+        """For each fold, the rows and matrices to fit on and to score, made without its labels.
+
+        A feature that uses labels is computed again for each fold when first asked for, and cached.
+        """
+        outputs = {name: self._outputs[name] for name in chosen(names, self._outputs)}
+        labelled = [name for name in names if name in self._using_labels]
+        folds = []
+        for fold, cut in enumerate(self._cuts(0)):
+            hidden = self._hidden_folds(labelled, fold) if labelled and self._hidden_folds else {}
+            folds.append((cut, replace(self, _outputs={**outputs, **hidden})))
+        return Folded(folds, names)
+
+    def _cuts(self, repeat: int | None) -> list[Cut]:
         if self._folds is None:
             raise FeaturekitError(
                 f"split {quoted(self.name)} has no folds. The training split has them if the "
                 "recipe says folds=fk.Folds()."
             )
-        cuts = self._folds.read().to_numpy().T
+        cuts = list(map(_array, self._folds.read()))
         if repeat is not None and not 0 <= repeat < len(cuts):
             raise FeaturekitError(f"there is no repeat {repeat}: the folds have {len(cuts)}.")
         own = ~self.extra
@@ -133,10 +182,30 @@ class Split:
         return self._summary().html()
 
 
+@dataclass(frozen=True)
+class Folded(Sequence[Fold]):
+    """Each fold's matrices are a copy, so one is made only when it is asked for."""
+
+    views: list[tuple[Cut, Split]]
+    """For each fold, its rows and the whole split as it is without its labels."""
+    names: tuple[str, ...]
+
+    def __len__(self) -> int:
+        return len(self.views)
+
+    def __getitem__(self, place: Any) -> Any:
+        if isinstance(place, slice):
+            return replace(self, views=self.views[place])
+        (fit_rows, score_rows), view = self.views[place]
+        matrix = view.matrix(*self.names)
+        return Fold(fit_rows, score_rows, matrix[fit_rows], matrix[score_rows])
+
+
 def largest(
     line: values.Matrix, names: Sequence[str] | pl.Series | None, count: int
 ) -> pl.DataFrame:
     """The largest values of a matrix of one row. Columns without names are numbered."""
+    forks.require_queries("top_terms")
     places = pl.Series("term", line.indices)
     terms = places if names is None else pl.Series("term", names, pl.String).gather(places)
     table = pl.DataFrame([terms.cast(pl.String), pl.Series("value", line.data).fill_nan(None)])

@@ -26,10 +26,11 @@ from featurekit.recipe.plan import Plan
 from featurekit.recipe.recipe import Recipe
 from featurekit.results.built import Built
 from featurekit.results.features import Features
+from featurekit.results.fitted import FittedRecipe
 from featurekit.results.saved.restoring import restore
 from featurekit.results.split import Split
 from featurekit.sources.conversion import dtype_named
-from featurekit.sources.new_rows import frame_of
+from featurekit.sources.records import frame_of
 from featurekit.sources.source import Source
 from featurekit.store.store import Store
 
@@ -74,6 +75,10 @@ class RecipeTransformer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         return self
 
     def fit_transform(self, X: Any, y: Any = None) -> Any:
+        if isinstance(self.recipe_or_path, FittedRecipe):
+            raise FeaturekitError(
+                "RecipeTransformer fits a recipe, and this one is fitted. Call its transform."
+            )
         only = [self.features] if isinstance(self.features, str) else list(self.features or ())
         with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
             store = Store(self.cache or scratch)
@@ -142,7 +147,7 @@ def _on_rows(loaded: Loaded, X: Any, y: Any) -> Loaded:
         for node in plan.nodes.values():
             node.signature()
     wanted = list(dict.fromkeys([*plan.columns, *([] if labels else recipe.target)]))
-    frame = frame_of(_named(X, list(plan.columns)), {}, wanted)[0]
+    frame = frame_of(_named(X, list(plan.columns)), wanted, {})[0]
     if labels and len(labels[0]) != frame.height:
         raise FeaturekitError(f"X has {frame.height:,} rows, but y has {len(labels[0]):,}.")
     recipe.splits = {"train": Source(frame.with_columns(labels), site=recipe.site)}

@@ -64,7 +64,8 @@ def _parsed(text: pl.Series, dtype: pl.DataType) -> pl.Series:
         return values
     if dtype == pl.Boolean:
         return cells.str.to_lowercase().replace_strict({"true": True, "false": False}, default=None)
-    return cells.cast(dtype, strict=False)
+    unambiguous = cells.str.replace(r"^(-?\d+),(\d{1,2}|\d{4,})$", "${1}.${2}")
+    return unambiguous.cast(pl.Float64 if dtype.is_float() else dtype, strict=False)
 
 
 def _moment(cell: str | None, dtype: pl.DataType) -> datetime | time | None:

@@ -68,11 +68,27 @@ def meant(text: pl.Series, role: Role) -> pl.Series:
     commas = numbers.filter(numbers.str.contains(",", literal=True))
     if not _all(commas, _THOUSANDS):  # 1,234 alone could be either, so it stays text
         numbers = numbers.str.replace(",", ".", literal=True)
-    if _all(numbers, _NUMBER):
+    if _all(numbers, _NUMBER) and not _are_labels(cells.filter(numbers.is_not_null()), role):
         return numbers.cast(pl.Float64)
     if _all(cells, "(?i)^(?:true|false)$"):
         return cells.str.to_lowercase() == "true"
     return text
+
+
+def _are_labels(cells: pl.Series, role: Role) -> bool:
+    """Whether what passes for fractions is lists or codes, such as "1,2" beside "1,20"."""
+    written = cells.unique()
+    fractions = written.filter(written.str.contains(r"[.,]\d*[1-9]"))
+    if role != "target" and not fractions.str.contains(",", literal=True).any():
+        return False
+    numbers = fractions.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+    if numbers.n_unique() < fractions.str.replace(",", ".", literal=True).n_unique():
+        return True
+    # In lists, both numbers are labels that also stand alone. Half stars all end in 5.
+    pairs = fractions.str.split(",")
+    parts = pairs.explode()
+    is_whole = parts.is_in(written.filter(written.str.contains(r"^\d+$")).implode())
+    return pairs.list.last().n_unique() > 1 and _all(fractions, ",") and bool(is_whole.all())
 
 
 def _integers(cells: pl.Series) -> pl.Series | None:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from featurekit.core.expressions import Outline, outline
+from featurekit.core.expressions import Outline, in_order, outline
 from featurekit.core.rows import Rows
 from featurekit.core.step import State, Step
 from featurekit.errors import FeaturekitError, pointing_at, quoted
@@ -70,7 +70,7 @@ class Columns(Step):
             for expression, drawn in zip(self.expressions, self._reading.outlines, strict=True):
                 _check_row_wise(expression, drawn, frame.schema)
             checked.add(str(frame.schema))
-        table = frame.lazy().select(self.expressions).collect()
+        table = frame.lazy().select(self._ordered).collect()
         constant = table.height == 1 and len(rows) != 1
         return table[[0] * len(rows)] if constant else table
 
@@ -78,6 +78,10 @@ class Columns(Step):
     def _reading(self) -> _Reading:
         columns: list[str] = []
         return _Reading(columns, [outline(expression, columns) for expression in self.expressions])
+
+    @cached_property
+    def _ordered(self) -> list[pl.Expr]:
+        return list(map(in_order, self.expressions))
 
     def names(self) -> list[str | None]:
         return [e.meta.output_name(raise_if_undetermined=False) for e in self.expressions]
@@ -131,6 +135,7 @@ def _check_row_wise(expression: pl.Expr, drawn: Outline, schema: pl.Schema) -> N
             "the rows that come with it. Use fk.Aggregate for counts and statistics by a key, or "
             "a step of your own that learns in `fit`."
             + (python if "AnonymousFunction" in drawn.words else "")
+            + (" To parse a date, give its format." if "Strptime" in drawn.words else "")
         )
     if "Categorical" in drawn.words and not _ends_as_category(drawn.tree[0]):
         raise FeaturekitError(

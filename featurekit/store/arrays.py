@@ -1,6 +1,5 @@
 """Plain npy and npz files, written from pieces and mapped back without a copy."""
 
-import io
 import math
 import struct
 import zipfile
@@ -13,6 +12,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from featurekit.core.digests import raw
+from featurekit.store import descriptors
 
 _ALIGNMENT = 64
 _PIECE_BYTES = 1 << 24
@@ -89,13 +89,13 @@ def write_npz(path: Path, members: Mapping[str, Pieces]) -> None:
 class Mapped:
     """Where an array lies in an open file."""
 
-    file: io.BufferedReader
+    file: IO[bytes]
     offset: int
     dtype: np.dtype[Any]
     shape: tuple[int, ...]
 
     @classmethod
-    def npy(cls, file: io.BufferedReader, offset: int = 0) -> "Mapped":
+    def npy(cls, file: IO[bytes], offset: int = 0) -> "Mapped":
         file.seek(offset)
         np.lib.format.read_magic(file)
         shape, _, dtype = np.lib.format.read_array_header_1_0(file)
@@ -104,7 +104,7 @@ class Mapped:
         return cls(file, file.tell(), dtype, shape)
 
     @classmethod
-    def npz(cls, file: io.BufferedReader) -> dict[str, "Mapped"]:
+    def npz(cls, file: IO[bytes]) -> dict[str, "Mapped"]:
         members = {}
         with zipfile.ZipFile(file) as archive:
             for info in archive.infolist():
@@ -120,7 +120,11 @@ class Mapped:
         if math.prod(shape) * self.dtype.itemsize == 0:
             return np.empty(shape, self.dtype)
         offset = self.offset + start * math.prod(rest) * self.dtype.itemsize
-        return np.asarray(np.memmap(self.file, self.dtype, "c", offset, shape))
+        mapped = np.memmap(self.file, self.dtype, "c", offset, shape)
+        if not descriptors.are_spare():
+            return np.array(mapped)
+        descriptors.held(mapped.base)
+        return np.asarray(mapped)
 
 
 def _pieces(array: NDArray[Any]) -> Iterator[NDArray[Any]]:

@@ -1,24 +1,27 @@
 """An open, verified file of the store."""
 
 import copy
+import io
 import json
 import os
 import threading
 import weakref
 import zipfile
-from collections.abc import Callable, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any, Protocol
+from typing import IO, Any, Protocol
 
 import numpy as np
 import polars as pl
 
+from featurekit.core import forks
 from featurekit.core.digests import bytes_digest
 from featurekit.core.values import Matrix
 from featurekit.errors import printable, shown_path
+from featurekit.store import descriptors
 from featurekit.store.arrays import Mapped
 from featurekit.store.records import DamagedError, Stored
 from featurekit.store.stamps import SMALL_FILE, Stamps, stamp
@@ -27,27 +30,28 @@ _UNREADABLE = (ValueError, KeyError, zipfile.BadZipFile, pl.exceptions.PolarsErr
 
 
 class Handle:
-    """Holds on to its file, so `gc` cannot take it from a reader, who needs no lock."""
+    """Holds on to its file, so `gc` cannot take it from a reader, who needs no lock.
+
+    A process that is short of descriptors opens the file for each read instead.
+    """
 
     def __init__(self, path: Path, stored: Stored, stamps: Stamps, whose: str) -> None:
         self.path, self.stored, self._stamps, self._whose = path, stored, stamps, whose
         if not path.is_file():
             raise self._damaged("is missing")
-        self._position, self._verified_at = threading.Lock(), ""
+        self._position, self._process, self._verified_at = threading.Lock(), os.getpid(), ""
         self._content: bytes | None = None
+        self._file: io.BufferedReader | None = None
         # A small file is held whole, so that hundreds of features need not hundreds of descriptors.
         if stored.kind not in ("sparse", "dense") and path.stat().st_size <= SMALL_FILE:
             self._content = content = path.read_bytes()
             self._require(len(content), lambda: bytes_digest(content) == path.stem)
-        else:
-            self._open()
-            self._verify()
-
-    def _open(self) -> None:
-        self._file = self.path.open("rb")
-        weakref.finalize(self, self._file.close)
-        self._position = threading.Lock()
-        self._process = os.getpid()
+            return
+        if descriptors.are_spare():
+            self._file = descriptors.held(path.open("rb"))
+            weakref.finalize(self, self._file.close)
+        with self._opened():
+            pass
 
     def __reduce__(self) -> tuple[Any, ...]:
         """By value, since `gc` may take the file long before a pickle is read."""
@@ -59,25 +63,33 @@ class Handle:
 
     def read(self, start: int = 0, stop: int | None = None) -> Any:
         """The value, or its rows from `start` to `stop`. Editing it changes nothing else."""
-        if self._content is None and self._process != os.getpid():
-            self._open()  # A forked child would share its parent's position in the file.
-        with self._position:
-            if self._content is None:
-                self._verify()
-                self._file.seek(0)
+        with self._opened() as file:
             try:
-                return self._read(start, stop)
+                return self._read(file, start, stop)
             except _UNREADABLE as error:
                 raise self._damaged(f"cannot be read ({error})") from None
 
-    def _verify(self) -> None:
-        descriptor = self._file.fileno()
-        if (now := stamp(descriptor)) != self._verified_at:
-            is_intact = partial(
-                self._stamps.is_intact, descriptor, self.path.stem, self._is_in_range
-            )
-            self._require(os.fstat(descriptor).st_size, is_intact)
-            self._verified_at = now
+    @contextmanager
+    def _opened(self) -> Iterator[IO[bytes]]:
+        """The verified file, at its start, for this thread alone."""
+        if self._content is not None:
+            yield io.BytesIO(self._content)
+            return
+        with ExitStack() as stack:
+            # A forked child would share its parent's position in the file.
+            if (file := self._file) and self._process == os.getpid():
+                stack.enter_context(self._position)
+            elif self.path.is_file():
+                file = stack.enter_context(self.path.open("rb"))
+            else:
+                raise self._damaged("is missing")
+            if (now := stamp(file.fileno())) != self._verified_at:
+                is_valid = partial(self._is_in_range, file)
+                is_intact = partial(self._stamps.is_intact, file.fileno(), self.path.stem, is_valid)
+                self._require(os.fstat(file.fileno()).st_size, is_intact)
+                self._verified_at = now
+            file.seek(0)
+            yield file
 
     def _require(self, size: int, is_intact: Callable[[], bool]) -> None:
         if size < self.stored.size:
@@ -85,39 +97,36 @@ class Handle:
         if not is_intact():
             raise self._damaged("was altered")
 
-    def _is_in_range(self) -> bool:
+    def _is_in_range(self, file: IO[bytes]) -> bool:
         """scipy trusts a matrix's indices, and a forged file can have the right hash."""
         if self.stored.kind != "sparse":
             return True
         with suppress(*_UNREADABLE):
-            members = Mapped.npz(self._file)
+            members = Mapped.npz(file)
             indptr, indices = members["indptr"].rows(), members["indices"].rows()
             ascends = (np.diff(indptr, prepend=0, append=len(indices)) >= 0).all()
             inside = not len(indices) or 0 <= indices.min() <= indices.max() < self.stored.shape[1]
             return bool(ascends and inside)
         return False
 
-    def _read(self, start: int, stop: int | None) -> Any:
+    def _read(self, file: IO[bytes], start: int, stop: int | None) -> Any:
         match self.stored.kind:
             case "column" | "table":
-                length = None if stop is None else stop - start
-                table = (
-                    pl.scan_parquet(self._file if self._content is None else self._content)
-                    .slice(start, length)
-                    .collect()
-                )
+                table = _parquet(file, start, None if stop is None else stop - start)
                 return table.to_series() if self.stored.kind == "column" else table
             case "sparse":
-                return self._read_sparse(start, self.stored.shape[0] if stop is None else stop)
+                return self._read_sparse(
+                    file, start, self.stored.shape[0] if stop is None else stop
+                )
             case "dense":
-                return Mapped.npy(self._file).rows(start, stop)
+                return Mapped.npy(file).rows(start, stop)
             case "json":
-                return json.loads(self._file.read() if self._content is None else self._content)
+                return json.load(file)
 
-    def _read_sparse(self, start: int, stop: int) -> Matrix:
+    def _read_sparse(self, file: IO[bytes], start: int, stop: int) -> Matrix:
         from scipy import sparse
 
-        members = Mapped.npz(self._file)
+        members = Mapped.npz(file)
         indptr = members["indptr"].rows(start, stop + 1)
         first, last = int(indptr[0]), int(indptr[-1])
         data, indices = members["data"].rows(first, last), members["indices"].rows(first, last)
@@ -133,6 +142,21 @@ class Handle:
             f"{printable(self._whose)} is damaged: {shown_path(self.path)} {fault}. "
             "Run `featurekit build` on its recipe to compute it again."
         )
+
+
+def _parquet(file: IO[bytes], start: int, length: int | None) -> pl.DataFrame:
+    if forks.can_query():
+        return pl.scan_parquet(file).slice(start, length).collect()
+    from pyarrow import parquet
+
+    whole = parquet.ParquetFile(file, pre_buffer=False)
+    ends = np.cumsum([whole.metadata.row_group(at).num_rows for at in range(whole.num_row_groups)])
+    first, last = np.searchsorted(
+        ends, [start, np.inf if length is None else start + length], "right"
+    )
+    table = whole.read_row_groups(range(first, min(last + 1, len(ends))), use_threads=False)
+    table = table.slice(start - (ends[first - 1] if first else 0), length)
+    return pl.DataFrame([pl.Series(name, table[name]) for name in table.column_names])
 
 
 @dataclass(frozen=True)

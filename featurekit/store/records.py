@@ -14,6 +14,8 @@ DIGEST = "[0-9a-f]{40}"
 OBJECT_NAME = rf"{DIGEST}\.(?:parquet|npz|npy|json)"
 BUILD_ID = "[0-9a-f]{12}"
 BUILD_NAME = r'[^\x00-\x1f\x7f-\x9f./\\:*?"<>|@][^\x00-\x1f\x7f-\x9f/\\:*?"<>|@]{0,99}'
+TARGET = "the target"
+"""What the labels are called among a lineage's inputs."""
 
 Digest: TypeAlias = Annotated[str, Meta(pattern=rf"^{DIGEST}\Z")]
 BuildId: TypeAlias = Annotated[str, Meta(pattern=rf"^{BUILD_ID}\Z")]
@@ -43,6 +45,8 @@ class Entry(Struct, frozen=True):
     block_rows: int = 0
     is_sources: bool = False
     """Whether it is the copy of the source columns, which stays on this machine."""
+    with_nan: list[str] = []
+    """The source columns in which NaN is a value of its own."""
 
 
 class Parameter(Struct, frozen=True):
@@ -103,10 +107,20 @@ class Manifest(Struct, frozen=True):
     entries: list[Digest]
     inputs: dict[str, str] | None = None
     """The dtype of each source column that the features read."""
+    with_nan: list[str] = []
 
     @property
     def reference(self) -> str:
         return f"{self.name}@{self.id}"
+
+    def using_labels(self) -> frozenset[str]:
+        """The features that labels reach, by any chain."""
+        records, reached = self.features | self.nested, {TARGET}
+        while (
+            more := {n for n, f in records.items() if reached & f.lineage.inputs.keys()} - reached
+        ):
+            reached |= more
+        return frozenset(reached & self.features.keys())
 
     def signatures(self) -> dict[str, str]:
         return {name: f.lineage.signature for name, f in (self.features | self.nested).items()}

@@ -120,7 +120,7 @@ class Session:
     def __init__(self, store: Store, work: Path) -> None:
         self.store, self._work = store, work
         self._gate = gate(store)
-        if not store.exists():
+        if not store.is_marked():
             self._put(store.root / MARKER, json.dumps({"format": FORMAT}).encode())
 
     def find(self, key: str) -> Entry | None:
@@ -167,7 +167,7 @@ class Session:
         except DamagedError:
             # Dated back, so that even a write within the same tick of the clock changes its stamp.
             os.utime(draft, (time.time(), time.time() - 10))
-            path = draft.replace(self.store.path("objects", stored.file))
+            path = _flushed(draft).replace(self.store.path("objects", stored.file))
             if stored.size > SMALL_FILE:
                 self.store.stamps.remember(path.stem, stamp(path), path.stem)
 
@@ -201,12 +201,26 @@ class Session:
             print(*names, file=file)
 
     def _put_record(self, path: Path, record: Struct) -> None:
-        self._put(path, records.encode(record))
+        content = records.encode(record)
+        with suppress(OSError):
+            if (
+                path.read_bytes() == content
+            ):  # A build with nothing to do need not wait for the disk.
+                os.utime(path)
+                return
+        self._put(path, content)
 
     def _put(self, path: Path, content: bytes) -> None:
         draft = self.scratch()
         draft.write_bytes(content)
-        draft.replace(path)
+        _flushed(draft).replace(path)
+
+
+def _flushed(draft: Path) -> Path:
+    """Otherwise a power cut could leave its name and its size, with zeros for its content."""
+    with draft.open("rb+") as file:
+        os.fsync(file.fileno())
+    return draft
 
 
 def is_sound(store: Store, entry: Entry) -> bool:

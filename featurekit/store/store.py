@@ -43,8 +43,7 @@ class Store:
         self.stamps = Stamps(self.root / "stamps")
         if self.root.exists() and not self.root.is_dir():
             raise FeaturekitError(f"the cache must be a folder, but {self} is a file.")
-        if self.exists():
-            check_format((self.root / MARKER).read_bytes(), f"the cache {self}")
+        self.is_marked()
         for folder in FOLDERS:
             if (self.root / folder).is_symlink():
                 raise FeaturekitError(
@@ -57,6 +56,12 @@ class Store:
 
     def exists(self) -> bool:
         return (self.root / MARKER).is_file()
+
+    def is_marked(self) -> bool:
+        """A damaged marker is written again by the next build. Every record has its own checks."""
+        return self.exists() and check_format(
+            (self.root / MARKER).read_bytes(), f"the cache {self}"
+        )
 
     def listed(self, folder: str) -> Iterator[Path]:
         """What the store wrote in one of its folders, and nothing that only lies there."""
@@ -98,14 +103,14 @@ class Store:
         return sorted({path.stem.partition("@")[0] for path in self.listed("builds")})
 
     def latest(self, name: str) -> Run:
-        try:
-            return records.read(self.path("latest", f"{name}.json"), Run)
-        except FileNotFoundError:
-            built = [path.stem for path in self.listed("latest")]
-            raise FeaturekitError(
-                f"the cache {self} has no build of {quoted(name)}. {choices(name, built, 'builds')}"
-                " Run `featurekit build` on its recipe, or name the cache that holds it."
-            ) from None
+        if re.fullmatch(records.BUILD_NAME, name):
+            with suppress(FileNotFoundError):
+                return records.read(self.path("latest", f"{name}.json"), Run)
+        built = [path.stem for path in self.listed("latest")]
+        raise FeaturekitError(
+            f"the cache {self} has no build of {quoted(name)}. {choices(name, built, 'builds')}"
+            " Run `featurekit build` on its recipe, or name the cache that holds it."
+        )
 
     def runs(self, start: str) -> list[Run]:
         """The sound runs of the builds whose `name@id` begins so, newest first."""
@@ -144,16 +149,18 @@ class Store:
         return manifest
 
 
-def check_format(marker: bytes, cache: str) -> None:
+def check_format(marker: bytes, cache: str) -> bool:
+    """Whether the marker is sound. A newer format is refused."""
     try:
         version = int(json.loads(marker)["format"])
     except (ValueError, KeyError, TypeError):
-        raise DamagedError(f"{MARKER} of {cache} is damaged. Delete it and build again.") from None
+        return False
     if version > FORMAT:
         raise FeaturekitError(
             f"{cache} has format {version}, which is newer than the format {FORMAT} "
             "that this featurekit reads. Upgrade featurekit, or use another cache."
         )
+    return True
 
 
 def nearest_cache() -> Path:

@@ -124,7 +124,12 @@ def _stemmer(language: str, algorithm: str) -> Callable[[str], str]:
 
     stemmers = {"porter": PorterStemmer, "lancaster": LancasterStemmer}
     stemmer = SnowballStemmer(language) if algorithm == "snowball" else stemmers[algorithm]()
-    return lru_cache(maxsize=_REMEMBERED_WORDS)(stemmer.stem)
+
+    def afresh(word: str) -> str:
+        """The Arabic stemmer keeps what it found in one word for the next."""
+        return str(type(stemmer.stemmer)().stem(word))
+
+    return lru_cache(maxsize=_REMEMBERED_WORDS)(afresh if language == "arabic" else stemmer.stem)
 
 
 @lru_cache(maxsize=_REMEMBERED_WORDS)

@@ -108,7 +108,7 @@ def test_misuse(project, wrong, line, says):
         (["build", "recipe.py", "--only", "g"], 'no feature "g"'),
         (["build", "recipe.py", "--cache", "train.csv"], "must be a folder"),
         (["show", "other"], 'no build of "other"'),
-        (["show", "../../recipe"], "cannot name a file"),
+        (["show", "../../recipe"], "no build of"),
         (["gc", "--cache", "."], "not a featurekit cache"),
     ],
 )

@@ -183,7 +183,7 @@ def test_rows_in_any_form_get_the_training_types(typed, rows):
 
 
 def test_missing_values_and_no_rows_keep_the_types(typed):
-    for missing in (None, float("nan")):
+    for missing in (None, float("nan"), pd.NA, pd.NaT):
         found = typed(dict.fromkeys(TYPED.columns, missing))
         assert (found.schema, found.rows()) == (TYPED.schema, [(None,) * TYPED.width])
     assert typed(AS_JSON | {"n": "NA", "tags": []}).select("n", "tags").rows() == [(None, [])]
@@ -196,12 +196,13 @@ def test_missing_values_and_no_rows_keep_the_types(typed):
         ({"code": 7}, "7 may have been 007"),
         ({"code": True}, "was String"),
         ({"n": 3.5}, 'row 2 has the Float64 "3.5"'),
-        ({"n": "three"}, "one type"),
+        ({"n": "three"}, 'row 2 has the String "three"'),
         ({"on": 2}, "was Boolean"),
         ({"day": "12/05/2031"}, "was Date"),
         ({"day": "2031-05-12 08:00"}, "was Date"),
         ({"at": "2031-05-12T08:30+02:00"}, "was Datetime"),
-        ({"tags": "a"}, "one type"),
+        ({"tags": "a"}, "row 2 has a str"),
+        ({"code": "\ud83d"}, "row 2 has half of a surrogate"),
     ],
     ids=str,
 )
@@ -234,3 +235,25 @@ def test_prepare_gets_borrowed_state_once(tickets):
     tickets.recipe('{"f": Terms("text", fk.Tfidf("text"))}', before)
     features = tickets.build()
     assert [features.transform(ROW).table("f").item() for _ in range(2)] == ["10", "11"]
+
+
+def test_nan_stays_a_value_where_the_build_had_it(project):
+    rows = pl.DataFrame({"x": [1.0, np.nan], "y": [1.0, None]})
+    features = {"all": fk.Columns(pl.col("x", "y").fill_nan(7).fill_null(9))}
+    built = fk.build(fk.Recipe(splits={"train": rows}, features=features))
+    for given in (rows, rows.to_dicts(), rows.to_pandas(), rows.to_pandas().to_dict("records")):
+        assert built.transform(given).table("all").rows() == [(1, 1), (7, 9)]
+
+
+def test_every_type_is_saved(project):
+    rows = TYPED.with_columns(
+        zoned=pl.col("at").dt.replace_time_zone("Asia/Tokyo"),
+        clock=pl.col("at").dt.time(),
+        age=pl.col("at") - pl.col("day"),
+        pair=pl.struct("n", "code"),
+        vector=pl.concat_arr("x", "x"),
+        money=pl.col("n").cast(pl.Decimal(9, 2)),
+    )
+    recipe = fk.Recipe(splits={"train": rows}, features={"all": fk.Columns(rows.columns)})
+    fk.build(recipe).save("saved")
+    assert fk.restore("saved").transform(rows.to_dicts()).table("all").equals(rows)

@@ -22,6 +22,7 @@ READ = 'df = pl.read_csv("train.csv", schema_overrides={"code": pl.String})\n'
 MAPPED = '{"f": pl.col("n").map_elements(f, return_dtype=pl.Int64)}'
 FILES = {
     "brands.txt": "Acme\n",
+    "settings.json": '{"k": 2, "password": "was lost in"}',
     "lists/a.txt": "card\n",
     "lists/b.txt": "town\n",
     "helpers.py": 'import polars as pl\nrows = pl.read_csv("train.csv")\nTOP = rows["n"].max()\n'
@@ -82,6 +83,26 @@ class Listed(fk.Step):
         'F = {"f": pl.col("n")}\nfor k in (2, 3):\n    F["f"] = F["f"] * k',
         "F",
         [30, 180],
+    ),
+    "a decorator that fills the features": (
+        'F = {}\ndef feature(f): F["f"] = f()\n@feature\ndef f(): return pl.col("n")',
+        "F",
+        [5, 30],
+    ),
+    "one entry of a settings file": (
+        'import json, pathlib\nS = json.loads(pathlib.Path("settings.json").read_text())',
+        '{"f": pl.col("n") * S["k"]}',
+        [10, 60],
+    ),
+    "one attribute of a class": (
+        'class S:\n    k = 2\n    key = "was lost in"',
+        '{"f": pl.col("n") * S.k}',
+        [10, 60],
+    ),
+    "a word list made from tokens": (
+        READ + 'T = [text.split() for text in df["text"]]',
+        '{"f": pl.col("text").str.contains_any(sorted({row[-1] for row in T}))}',
+        [True, False],
     ),
     "a parameter": ("", '{"f": pl.col("n") * fk.param("k", 1)}', [15, 90]),
     "a memo of the training texts": (
@@ -175,7 +196,9 @@ def test_a_notebook_is_saved_as_the_cells_that_count(tickets, notebook, tmp_path
     notebook.run("TOP = 0\ndef f(n): return n")
     notebook.run('TOP = df["n"].max()\n%pwd')
     notebook.run("def f(n): return n + TOP + later()")
-    notebook.run(f"features = {MAPPED}\nrecipe = fk.Recipe(splits={FRAME}, features=features)")
+    notebook.run(
+        f"%%time\nfeatures = {MAPPED}\nrecipe = fk.Recipe(splits={FRAME}, features=features)"
+    )
     notebook.run("def later(): return 100")
     notebook.run("features = fk.build(recipe)")
     notebook.run(f"notes = features.save({str(tmp_path / 'away/saved')!r})")
@@ -268,6 +291,8 @@ def test_save_names_each_step_that_keeps_rows(tickets, capsys):
         'def f(n): return n + len(os.environ["SERVICE"])',
         'A = os.environ["SERVICE"]\nB = f"Bearer {A}"\ndef f(n): return n + len(B) - 7',
         'from config import A\nB = {"x": f"Bearer {A}"}\ndef f(n): return n + len(B["x"]) - 7',
+        'import json\nS = json.loads("{}")\nS["x"] = os.environ["SERVICE"][::-1]\n'
+        'def f(n): return n + len(S["x"])',
         'K = len(os.getenv("SERVICE", ""))\ndef f(n): return n + K',
     ],
 )
@@ -276,7 +301,7 @@ def test_no_environment_variable_is_saved(tickets, before, monkeypatch, content_
     tickets.write("config.py", 'import os\nA = os.environ["SERVICE"]')
     tickets.recipe(MAPPED, f"import os\n{before}")
     tickets.build().save("saved")
-    assert b"s3cr3t" not in content_of("saved")
+    assert b"s3cr3t" not in content_of("saved") and b"t3rc3s" not in content_of("saved")
     monkeypatch.setenv("SERVICE", "another-here")
     assert fk.restore("saved").transform(NEW[0]).table("f").item() == 17
     monkeypatch.setenv("SERVICE", "short")
@@ -285,6 +310,16 @@ def test_no_environment_variable_is_saved(tickets, before, monkeypatch, content_
     monkeypatch.delenv("SERVICE")
     with pytest.raises(fk.FeaturekitError, match='variable "SERVICE"'):
         fk.restore("saved")
+
+
+def test_a_word_that_equals_a_variable_stays_that_word(tickets, monkeypatch):
+    monkeypatch.setenv("STAGE", "production")
+    tickets.write("words.txt", "production")
+    before = 'import os, pathlib\nos.environ["STAGE"]\nW = pathlib.Path("words.txt").read_text()'
+    tickets.recipe('{"f": pl.col("text") == W}', before)
+    tickets.build().save("saved")
+    monkeypatch.setenv("STAGE", "staging")
+    assert fk.restore("saved").transform({"text": "production"}).table("f").item()
 
 
 def test_a_state_that_holds_a_secret_is_refused(tickets, monkeypatch):

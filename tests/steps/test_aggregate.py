@@ -8,22 +8,28 @@ NEW = pl.DataFrame({"key": ["c", "a"], "n": [9, 9]})
 STEP = fk.Aggregate("key", pl.col("n").mean(), rows=pl.len(), last=pl.col("n").last())
 
 
-def test_rows_get_their_group_and_a_new_key_the_empty_one(build_frames):
+def test_rows_get_the_rest_of_their_group_and_a_new_key_the_empty_one(build_frames):
     built = build_frames({"g": STEP}, TRAIN, NEW)
-    a, null, b = (3, 2, 2), (2, 2, 3), (7, 1, 7)
-    assert built["train"].table("g").rows() == [a, null, a, b, null]
-    assert built["test"].table("g").rows() == [(None, 0, None), a]
+    nobody = (None, 0, None)
+    assert built["train"].table("g").rows() == [(2, 1, 2), (3, 1, 3), (4, 1, 4), nobody, (1, 1, 1)]
+    assert built["test"].table("g").rows() == [nobody, (3, 2, 2)]
+
+
+def test_a_large_group_is_the_same_for_fitted_and_new_rows(build_frames):
+    built = build_frames({"g": STEP}, pl.DataFrame({"key": "a", "n": range(99)}), NEW[1:])
+    assert {row for split in built.values() for row in split.table("g").rows()} == {(49, 99, 98)}
 
 
 def test_fit_on_widens_the_groups(build_frames):
     built = build_frames({"g": STEP}, TRAIN, NEW, fit_on=["train", "test"])
-    assert built["test"].table("g").rows() == [(9, 1, 9), (5, 3, 9)]
+    assert built["train"].table("g").row(0) == (5.5, 2, 9)
+    assert built["test"].table("g").rows() == [(None, 0, None), (3, 2, 2)]
 
 
 def test_an_edited_aggregation_is_rebuilt(build_frames):
     for aggregation, expected in [(pl.col("n").min(), 2), (pl.col("n").max(), 4)]:
-        built = build_frames({"g": fk.Aggregate("key", aggregation)}, TRAIN)
-        assert built["train"].table("g")["n"][0] == expected
+        built = build_frames({"g": fk.Aggregate("key", aggregation)}, TRAIN, NEW)
+        assert built["test"].table("g")["n"][1] == expected
 
 
 @pytest.mark.parametrize(

@@ -33,6 +33,7 @@ CASES = {
     "Neighbors": NEAR,
     "OutOfFold": fk.OutOfFold("Tfidf", LogisticRegression()),
     "Pooled": fk.Pooled("tokens", "Embedding", "idf"),
+    "Scaled": fk.Scaled("Columns"),
     "Sequences": fk.Sequences("tokens", "Embedding"),
     "Spelling": fk.Spelling("text", dictionary=["cat"], min_length=3),
     "TargetEncoding": fk.TargetEncoding("text"),

@@ -10,7 +10,7 @@ FRAME = pl.DataFrame({"n": range(100), "y": [1] * 15 + [0] * 85})
 
 
 def held(built, repeat=0):
-    return [rows.tolist() for _, rows in built["train"].folds(repeat)]
+    return [rows.tolist() for _, rows in built["train"].folds(built.names[0], repeat=repeat)]
 
 
 def test_stratified_repeats_are_different_partitions(build_frames):
@@ -48,7 +48,7 @@ def test_extra_rows_are_trained_on_and_never_scored(build_frames, tmp_path):
     assert train.extra.tolist() == [False] * 100 + [True] * 50
     assert train.target[train.extra].tolist() == [1] * 50
     assert held(built) == held(build_frames(N, FRAME, folds=fk.Folds(5)))
-    assert [train.extra[fit].sum() for fit, _ in train.folds()] == [40] * 5
+    assert [train.extra[fit].sum() for fit, *_ in train.cv("mean")] == [40] * 5
     np.testing.assert_allclose(train.array("mean"), 65 / 150)
 
 

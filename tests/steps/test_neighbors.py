@@ -14,7 +14,8 @@ PAIRS = pl.DataFrame(
         "fold": [0, 1, 0, 1, 0],
     }
 )
-# Cosines: 1 between the first two, and 1/2 from either to the third.
+# Cosines: 1 between the first two, and 1/2 from either to the third. The third loses the word
+# that it alone has, as a new row would.
 NEAR = fk.Neighbors(fk.Tfidf("text", use_idf=False), ranks=[1, 2])
 
 
@@ -31,7 +32,7 @@ def test_equals_brute_force_without_the_row_itself(build_frames, questions, fit_
 
 def test_a_copy_is_a_neighbor_and_a_missing_one_counts_as_zero(build_frames):
     built = build_frames({"near": NEAR}, PAIRS)
-    expected = [[1, 0.5], [1, 0.5], [0.5, 0.5], [0, 0], [0, 0]]
+    expected = [[1, 0.5], [1, 0.5], [0.5**0.5] * 2, [0, 0], [0, 0]]
     np.testing.assert_allclose(built["train"].array("near"), expected, atol=1e-6)
     np.testing.assert_allclose(built.transform(PAIRS[3]).array("near"), [[1, 0]])
 

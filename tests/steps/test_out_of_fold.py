@@ -26,7 +26,7 @@ NUMBERS = ["a", "b"]
 
 def oracle(built, frame, estimator, method, target="y"):
     inputs = frame[NUMBERS].to_numpy().astype(np.float32)
-    cv = built["train"].folds()
+    cv = [fold[:2] for fold in built["train"].cv("p")]
     return cross_val_predict(estimator, inputs, frame[target].to_numpy(), cv=cv, method=method)
 
 

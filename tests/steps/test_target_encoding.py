@@ -12,7 +12,7 @@ def test_equals_scikit_learn_on_each_fold_and_on_new_keys(build_frames, question
     new = pl.DataFrame({"kind": ["q", "never seen"]})
     built = build_frames({"e": fk.TargetEncoding("kind", 3)}, frame, new, target=target)
     keys, labels = frame[["kind"]].to_numpy(), frame[target].to_numpy()
-    for fit, held in built["train"].folds():
+    for fit, held, *_ in built["train"].cv("e"):
         expected = TargetEncoder(smooth=3).fit(keys[fit], labels[fit]).transform(keys[held])
         np.testing.assert_allclose(built["train"].array("e")[held], expected, atol=1e-6)
     expected = TargetEncoder(smooth=3).fit(keys, labels).transform(new.to_numpy())

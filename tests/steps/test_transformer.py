@@ -33,7 +33,7 @@ def test_a_selection_keeps_each_column_in_its_place(build_frames, questions, sel
     built = build_frames(TERMS | {"best": fk.Transformer("terms", selector)}, questions)
     train = built["train"]
     terms, best = train.matrix("terms"), train.matrix("best").toarray()
-    for fit, held in train.folds():
+    for fit, held in train.folds("terms"):
         kept = selector.fit(terms[fit], train.target[fit]).get_support()
         np.testing.assert_array_equal(best[held], terms[held].toarray() * kept)
 

@@ -21,6 +21,7 @@ Found = tuple[NDArray[np.int32], NDArray[np.float32]]
 
 _FREE_VISITS = 500_000_000
 """A few seconds' work. Shared among few rows, it is enough for an exact search."""
+_MANY_TERMS = 20
 _CHUNK, _PART = 16_384, 1024
 
 
@@ -41,10 +42,24 @@ class Index:
         self._vectors = vectors
         self._budget = max(effort or vectors.nnz, _FREE_VISITS // max(vectors.shape[0], 1))
         postings = vectors.T.tocsr()
+        self._rows_with = np.diff(postings.indptr)
+        # A vocabulary that was cut at a number of rows has many terms with just that number.
+        least = self._rows_with[self._rows_with > 0].min(initial=vectors.shape[0])
+        self._fewest = least if (self._rows_with == least).sum() >= _MANY_TERMS else 1
         self._rarest_first = np.argsort(np.diff(postings.indptr), kind="stable")
         self._postings = _capped(postings, self._budget)[self._rarest_first]
         self._visits = np.diff(self._postings.indptr).astype(np.int64)
         self._rank = np.argsort(self._rarest_first).astype(np.int32)
+
+    def comparable(self, queries: Matrix, is_fitted: bool) -> Matrix:
+        """Without the terms that are in the vocabulary only thanks to the query itself.
+
+        A new row loses its unseen words, and so seems nearer to others than a fitted row would.
+        """
+        known = self._rows_with[queries.indices] - is_fitted >= self._fewest
+        kept = queries.copy()
+        kept.data *= known
+        return kept
 
     def search(self, queries: Matrix, count: int, own: NDArray[np.int64]) -> Found:
         """The `count` nearest rows of each query, other than its `own` row."""

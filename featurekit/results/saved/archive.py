@@ -33,6 +33,7 @@ class Contents(Struct, frozen=True):
     build: str
     features: list[str]
     inputs: dict[str, str]
+    with_nan: list[str]
     id_type: str
     forms: dict[str, Stored]
     terms: dict[str, Member]

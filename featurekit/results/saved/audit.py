@@ -1,6 +1,5 @@
 """Looking through what is about to be saved, for training texts and for secrets."""
 
-import os
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
@@ -21,7 +20,7 @@ class TrainingTexts:
     """Those that are long enough to be someone's words, and not a term or a category."""
 
     def __init__(self, columns: Iterable[pl.Series]) -> None:
-        texts = texts_in(list(columns)).unique(maintain_order=True)
+        texts = texts_in(list(columns)).str.to_lowercase().unique(maintain_order=True)
         size = texts.str.len_bytes()
         is_long = (size >= 24) | ((size >= 12) & (texts.str.count_matches(" ") >= 2))
         self._texts = texts.filter(is_long)
@@ -32,16 +31,15 @@ class TrainingTexts:
     def count_in(self, held: pl.Series) -> int:
         if not (self._some and (held.str.len_bytes() >= 12).any()):
             return 0
+        held = held.str.to_lowercase()
         whole = self._texts.is_in(held.implode()).sum()
         inside = held.str.extract_many(self._some).explode().drop_nulls().n_unique()
         return int(max(whole, inside))
 
 
 def refuse_secrets(held: pl.Series, secrets: Mapping[str, str], whose: str) -> None:
-    """A plain word or a path is no secret, and may well be there for another reason."""
     for name, value in secrets.items():
-        is_secret = len(value) >= 8 and not (value.isalpha() or os.path.exists(value))  # noqa: PTH110
-        if is_secret and held.str.contains(value, literal=True).any():
+        if held.str.contains(value, literal=True).any():
             raise FeaturekitError(
                 f"{whose} holds the value of the environment variable {quoted(name)}, which is "
                 "never saved. Read the variable inside the function that needs it, and keep it "

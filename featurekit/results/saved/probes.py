@@ -90,8 +90,11 @@ def _column(dtype: Any, texts: list[str]) -> pl.Series:
         inner, size = _column(dtype.inner, texts), getattr(dtype, "size", 3)
         lists = [inner.gather((row + np.arange(size)) % _COUNT) for row in range(_COUNT)]
         return pl.Series(lists).cast(dtype)
-    scale = 0.37 if dtype.is_float() else 10**12 if dtype in (pl.Datetime, pl.Duration) else 1
-    return (pl.Series(_NUMBERS) * scale).cast(dtype, strict=False)
+    numbers = pl.Series(_NUMBERS)
+    if dtype in (pl.Date, pl.Datetime):  # Every few days and hours, from the end of 2024.
+        return (numbers % 999 * 10**8 + 1735 * 10**9).cast(pl.Datetime("ms")).cast(dtype)
+    scale = 0.37 if dtype.is_float() else 10**9 if dtype.is_temporal() else 1
+    return (numbers * scale).cast(dtype, strict=False)
 
 
 def _takes(fitted: FittedRecipe, rows: pl.DataFrame, name: str) -> bool:
@@ -109,7 +112,9 @@ def _computed(fitted: FittedRecipe, rows: pl.DataFrame, names: list[str]) -> dic
 def _plain(value: Value) -> Any:
     """As JSON. Texts stand as hashes, since they may hold what was not to be saved."""
     if isinstance(value, pl.Series):
-        return _hashed(value.to_list())
+        return _hashed(
+            value.to_physical().to_list() if value.dtype.is_temporal() else value.to_list()
+        )
     if isinstance(value, pl.DataFrame):
         return [[column.name, _plain(column)] for column in value]
     if isinstance(value, np.ndarray):

@@ -13,7 +13,7 @@ from typing import IO, Any
 
 import msgspec
 
-from featurekit.core import libraries
+from featurekit.core import forks, libraries
 from featurekit.errors import FeaturekitError, quoted, shown_path
 from featurekit.portable.pickling import require_variables
 from featurekit.recipe.plan import Plan
@@ -48,6 +48,7 @@ restore.__module__ = "featurekit"
 
 class Restored(FittedRecipe):
     def __init__(self, content: bytes) -> None:
+        forks.require_queries("it")
         self._content = content
         try:
             archive = Reader(content)
@@ -66,7 +67,9 @@ class Restored(FittedRecipe):
         }
         terms = {name: _Packed(archive, member) for name, member in contents.terms.items()}
         columns = ColumnNames(contents.forms, terms)
-        learned = Learned(contents.build, contents.inputs, contents.id_type, states, columns)
+        learned = Learned(
+            contents.build, contents.inputs, contents.with_nan, contents.id_type, states, columns
+        )
         super().__init__(Plan(recipe, Path(), contents.features), learned)
         if moved := probes.moved(self, rows, results):
             raise FeaturekitError(

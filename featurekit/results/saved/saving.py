@@ -1,6 +1,7 @@
 """A build's fitted recipe as the content of one file."""
 
 import os
+import re
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -11,11 +12,12 @@ import polars as pl
 from featurekit.core import libraries
 from featurekit.core.failures import explained
 from featurekit.core.files import File, tail_of
-from featurekit.errors import FeaturekitError, shown_path
+from featurekit.errors import FeaturekitError, quoted, shown_path
 from featurekit.keys.watching import watching
 from featurekit.portable.capture import Capture, Captured
 from featurekit.portable.program import Program
 from featurekit.recipe.plan import Node, Plan
+from featurekit.results import describe
 from featurekit.results.code import Code
 from featurekit.results.fitted import FittedRecipe, Learned
 from featurekit.results.saved import probes
@@ -24,7 +26,10 @@ from featurekit.results.saved.audit import TrainingTexts, refuse_secrets, texts_
 from featurekit.results.saved.restoring import Restored
 from featurekit.store.handle import read_all
 
-_LARGEST_SEARCHED = 64 << 20
+_LARGEST_SEARCHED, _LARGE_CODE = 64 << 20, 100_000
+_CREDENTIAL = re.compile(
+    rb"(?i)[a-z]*_(?:password|secret)|[a-z_]*(?:api_?key|(?:access|auth)_token)"
+)
 
 
 def packed(
@@ -59,6 +64,7 @@ def packed(
             build=learned.build,
             features=list(plan.features),
             inputs=learned.inputs,
+            with_nan=learned.with_nan,
             id_type=learned.id_type,
             forms=dict(learned.columns.forms),
             terms={name: writer.value(v) for name, v in read_all(learned.columns.terms).items()},
@@ -105,6 +111,11 @@ def _notes(
     for name, state in states.items():
         if kept := plan.nodes[name].step.rows_kept(state):
             yield f"{plan.nodes[name].who} keeps {kept}."
+    if len(captured.program.pickled) > _LARGE_CODE and not captured.table_rows:
+        yield f"{_holders(plan)} keeps {describe.size(len(captured.program.pickled))} of values."
+    for word in dict.fromkeys(_CREDENTIAL.findall(captured.program.pickled)):
+        if word.decode() not in os.environ:
+            yield f"the recipe's code keeps a value called {quoted(word.decode())}."
     if captured.table_rows:
         yield f"{_holders(plan)} keeps frames of {captured.table_rows:,} rows in all."
     for name, node in plan.features.items():

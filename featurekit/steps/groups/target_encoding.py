@@ -32,15 +32,32 @@ class TargetEncoding(groups.Keyed):
             raise FeaturekitError(f"smoothing must be 0 or more, not {self.smoothing}.", self.site)
 
     def fit(self, rows: Rows) -> State:
+        from scipy import sparse
+
         keys, group = groups.numbered(rows.table("by"))
-        sizes = np.bincount(group)
-        means = {}
-        for outcome in outcomes(rows.labels, rows.classes, self.regression):
-            overall = outcome.to_numpy().mean()
-            sums = np.bincount(group, outcome.to_numpy()) + self.smoothing * overall
-            means[outcome.name] = np.append(sums / (sizes + self.smoothing), overall)
-        return {"keys": keys, "means": pl.DataFrame(means).cast(pl.Float32)}
+        labels = outcomes(rows.labels, rows.classes, self.regression)
+        # With many classes, nearly every sum is 0, so only the others are kept.
+        entries = []
+        for column in labels:
+            sums = np.bincount(group, column.to_numpy())
+            entries.append((having := np.flatnonzero(sums), sums[having]))
+        places, sums = map(np.concatenate, zip(*entries, strict=True))
+        starts = np.cumsum([0, *(len(having) for having, _ in entries)])
+        return {
+            "keys": keys,
+            "rows": np.append(np.bincount(group), 0),
+            "sums": sparse.csc_matrix((sums, places, starts), (len(keys) + 1, labels.width)),
+            "means": {column.name: column.to_numpy().mean() for column in labels},
+        }
 
     def transform(self, rows: Rows, state: State) -> pl.Series | pl.DataFrame:
-        means: pl.DataFrame = state["means"][state["keys"].places(rows.table("by"))]
-        return means.to_series() if means.width == 1 else means
+        places = state["keys"].places(rows.table("by")).to_numpy()
+        sizes, sums = state["rows"][places], state["sums"][places].tocsc()
+        # A new key has no rows, and gets the overall mean even without smoothing.
+        weights = np.where(sizes > 0, self.smoothing, 1.0)
+        columns = []
+        for place, (name, overall) in enumerate(state["means"].items()):
+            own, total = slice(*sums.indptr[place : place + 2]), weights * overall
+            total[sums.indices[own]] += sums.data[own]
+            columns.append(pl.Series(name, (total / (sizes + weights)).astype(np.float32)))
+        return columns[0] if len(columns) == 1 else pl.DataFrame(columns)

@@ -46,7 +46,21 @@ def tags_of(estimator: Any) -> Any:
     return get_tags(estimator if hasattr(estimator, "__sklearn_tags__") else BaseEstimator())
 
 
-def fitted(estimator: Any, inputs: Any, target: Any, seed: int) -> Any:
+def is_a(estimator: Any, *kinds: str) -> bool:
+    """By the names of its classes, so that no library is imported to ask."""
+    return any(kind.__name__ in kinds for kind in type(estimator).__mro__)
+
+
+def wants_codes(estimator: Any) -> bool:
+    """Boosted trees with no transformer before them take no text. LightGBM would abort on it."""
+    inner = list(filter(is_estimator, parts(estimator)))
+    is_boosted = any(is_a(part, "LGBMModel", "XGBModel") for part in inner)
+    return is_boosted and not any(
+        hasattr(p, "transform") and not hasattr(p, "predict") for p in inner
+    )
+
+
+def fitted(estimator: Any, inputs: Any, target: Any, seed: int, **options: Any) -> Any:
     """A fitted copy. Each seed that was left open is `seed`, numpy's global one included."""
     from sklearn.base import clone
 
@@ -58,7 +72,7 @@ def fitted(estimator: Any, inputs: Any, target: Any, seed: int) -> Any:
     np.random.seed(seed)
     try:
         with one_thread():
-            model.fit(inputs, target)
+            model.fit(inputs, target, **options)
     finally:
         np.random.set_state(earlier)
     return model
@@ -87,7 +101,7 @@ def _repeatable_settings(estimator: Any, seed: int) -> dict[str, Any]:
         settings["random_state"] = seed
     if (given.get("n_jobs") or 0) < 0:
         settings["n_jobs"] = 1
-    if any(kind.__name__ == "LGBMModel" for kind in type(estimator).__mro__):
+    if is_a(estimator, "LGBMModel"):
         # Left alone, LightGBM takes every core, and times two ways of summing to choose one.
         defaults = {"n_jobs": 1, "deterministic": True, "verbose": -1}
         defaults["force_col_wise"] = not given.get("force_row_wise")

@@ -11,7 +11,7 @@ from featurekit.core.rows import Rows
 from featurekit.core.step import Input, State, Step
 from featurekit.errors import FeaturekitError, pointing_at
 from featurekit.steps.models import fitting, storing
-from featurekit.steps.models.estimator_inputs import estimator_inputs
+from featurekit.steps.models.estimator_inputs import Categories, categories_in, estimator_inputs
 from featurekit.text.column import check_choice
 
 _METHODS = ("predict_proba", "decision_function", "predict")
@@ -44,13 +44,21 @@ class OutOfFold(Step):
             fitting.check_estimator(self.estimator, *([self.method] if self.method else _METHODS))
 
     def fit(self, rows: Rows) -> State:
-        inputs, target = estimator_inputs(rows), rows.target
+        categories = categories_in(rows) if fitting.wants_codes(self.estimator) else None
+        inputs, target = estimator_inputs(rows, categories), rows.target
         tags = fitting.tags_of(self.estimator)
         at_once = target.ndim == 1 or (
             tags.target_tags.multi_output
             or (tags.classifier_tags and tags.classifier_tags.multi_label)
         )
-        models = [self._fitted(inputs, labels) for labels in ([target] if at_once else target.T)]
+        columns, seen = [target] if at_once else list(target.T), []
+        if any(fitting.is_a(part, "XGBClassifier") for part in fitting.parts(self.estimator)):
+            # XGBoost takes no labels but 0 to n - 1, and a hidden fold may leave a gap in those.
+            coded = [
+                np.unique(labels, return_inverse=True) for labels in target.reshape(len(rows), -1).T
+            ]
+            seen, columns = [own.tolist() for own, _ in coded], [codes for _, codes in coded]
+        models = [self._fitted(inputs, labels, categories) for labels in columns]
         if self._method == "predict" and target.dtype == object:
             raise FeaturekitError(
                 'a feature holds numbers, but "predict" would give the names of classes. '
@@ -60,18 +68,22 @@ class OutOfFold(Step):
             name: [] if self._method == "predict" else values.to_list()
             for name, values in rows.classes.items()
         }
-        return {"estimators": storing.dumped(models, self._declared), "classes": classes}
+        estimators = storing.dumped(models, self._declared)
+        return {
+            "estimators": estimators,
+            "classes": classes,
+            "seen": seen,
+            "categories": categories,
+        }
 
     def rows_kept(self, state: State) -> str | None:
         return storing.rows_kept(state["estimators"])
 
-    def prepare(self, state: State) -> tuple[list[Any], dict[str, list[Any]]]:
-        return storing.loaded(state["estimators"], self._declared), state["classes"]
+    def prepare(self, state: State) -> State:
+        return state | {"estimators": storing.loaded(state["estimators"], self._declared)}
 
-    def transform(
-        self, rows: Rows, state: tuple[list[Any], dict[str, list[Any]]]
-    ) -> pl.Series | pl.DataFrame:
-        models, classes = state
+    def transform(self, rows: Rows, state: State) -> pl.Series | pl.DataFrame:
+        classes = state["classes"]
         names = [
             f"{target}={label}" if len(labels) > 2 else target
             for target, labels in classes.items()
@@ -79,7 +91,11 @@ class OutOfFold(Step):
         ]
         scores = np.empty((0, len(names)))
         if len(rows):
-            answers = self._answers(models, estimator_inputs(rows), len(classes))
+            inputs = estimator_inputs(rows, state["categories"])
+            answers = self._answers(state["estimators"], inputs, len(classes))
+            for place, seen in enumerate(state["seen"]):
+                found = answers[place][0]
+                answers[place] = np.take(seen, found) if self._method == "predict" else found, seen
             scores = np.column_stack(
                 [self._by_class(*a, c) for a, c in zip(answers, classes.values(), strict=True)]
             )
@@ -94,13 +110,15 @@ class OutOfFold(Step):
     def _declared(self) -> list[Any]:
         return [self.estimator, *self.trusted]
 
-    def _fitted(self, inputs: Any, labels: NDArray[Any]) -> Any:
+    def _fitted(self, inputs: Any, labels: NDArray[Any], categories: Categories | None) -> Any:
         from sklearn.dummy import DummyClassifier
 
         # A rare label's only rows may be hidden, and most classifiers refuse a single class.
         certain = self._method == "predict_proba" and (labels == labels[0]).all()
         estimator = DummyClassifier() if certain else self.estimator
-        return fitting.fitted(estimator, inputs, labels, self.seed)
+        is_told = categories and fitting.is_a(estimator, "LGBMModel")
+        options = {"categorical_feature": list(map(int, categories or ()))} if is_told else {}
+        return fitting.fitted(estimator, inputs, labels, self.seed, **options)
 
     def _answers(self, models: list[Any], inputs: Any, targets: int) -> list[tuple[Any, Any]]:
         """For each target: the scores, and the classes that their columns stand for."""

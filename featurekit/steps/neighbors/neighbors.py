@@ -20,6 +20,7 @@ class Neighbors(Step):
     """Cosine similarity to the k-th nearest other row of the `fit_on` splits, for each rank k.
 
     It is 0 where fewer than k rows share a term. A copy is another row, with similarity 1.
+    A row is compared by the terms that a vocabulary learned from the other rows would have.
 
     vectors: a sparse matrix, such as an `fk.Tfidf`.
     effort: how many rows a search may visit, by way of its rarest terms. This keeps the time
@@ -74,7 +75,8 @@ class Search(Step):
 
     def transform(self, rows: Rows, index: Any) -> pl.DataFrame:
         own = np.full(len(rows), -1) if rows.positions is None else rows.positions
-        nearest, similarity = index.search(_vectors(rows), self.count, own)
+        queries = index.comparable(_vectors(rows), is_fitted=rows.positions is not None)
+        nearest, similarity = index.search(queries, self.count, own)
         return pl.DataFrame({"position": own, "nearest": nearest, "similarity": similarity})
 
 

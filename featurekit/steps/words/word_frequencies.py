@@ -6,12 +6,14 @@ from featurekit.core.rows import Rows
 from featurekit.core.step import Input, State, Step
 from featurekit.engines.word_vectors.places import Places
 from featurekit.engines.word_vectors.tokens import as_tokens, counted, flattened, ranked, regrouped
+from featurekit.steps.groups.own_rows import small_group_limit
 
 
 class WordFrequencies(Step):
     """Statistics of each word's count: how many other rows of the `fit_on` splits have it.
 
-    A row never counts itself, so a word is as new to a fitted row as it would be to an unseen one.
+    A fitted row does not count itself for a rare word, so the word is as new to it as to an unseen
+    row. A common word has the same count for all rows.
     Without words, the numbers of words are 0 and the other columns null.
 
     text: texts, whose words are taken in lower case, or lists of tokens.
@@ -22,7 +24,8 @@ class WordFrequencies(Step):
     rare: int = 3
 
     def fit(self, rows: Rows) -> State:
-        return {"counts": ranked(rows.map(lambda part: counted(_words(part).list.unique())))}
+        counts = ranked(rows.map(lambda part: counted(_words(part).list.unique())))
+        return {"counts": counts, "left out up to": small_group_limit(counts["count"].to_numpy())}
 
     def prepare(self, state: State) -> State:
         return state | {"places": Places(state["counts"]["word"])}
@@ -30,7 +33,9 @@ class WordFrequencies(Step):
     def transform(self, rows: Rows, state: State) -> pl.DataFrame:
         words, offsets = flattened(_words(rows))
         found = state["counts"]["count"].gather(state["places"].of(words))
-        others = found.fill_null(0) - int(rows.positions is not None)
+        others = found.fill_null(0)
+        if rows.positions is not None:
+            others -= others <= state["left out up to"]
         counts, count = pl.col("count").list, pl.element()
         return pl.DataFrame({"count": regrouped(others, offsets)}).select(
             rarest_word=counts.min(),

@@ -84,9 +84,7 @@ class Remote:
 
     def _check_format(self) -> bool:
         marker = self.read(MARKER)
-        if marker is not None:
-            check_format(marker, f"the shared cache {self}")
-        return marker is not None
+        return marker is not None and check_format(marker, f"the shared cache {self}")
 
     @contextmanager
     def _reaching(self) -> Iterator[None]:

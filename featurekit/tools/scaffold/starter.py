@@ -84,7 +84,7 @@ class Starter:
                 if not (place and line.startswith("#")):
                     yield line
         if self.roles.numbers:
-            yield f"{named('numbers')}: fk.Columns({', '.join(map(quoted, self.roles.numbers))}),"
+            yield f"{named('numbers')}: fk.Scaled([{', '.join(map(quoted, self.roles.numbers))}]),"
         if self.roles.categories:
             yield "# A column of ones and zeros for each value: the value is a row's only token."
         for column in self.roles.categories:
@@ -109,8 +109,9 @@ class Starter:
                 yield f"{words}: fk.Tfidf({stems}, ngram_range=(1, 2), **tfidf),"
             yield f'{chars}: fk.Tfidf({clean}, analyzer="char_wb", ngram_range=(2, 5), **tfidf),'
         yield "# How the text was typed: lengths, capitals, punctuation, spacing."
+        yield "# Without fk.Scaled, such counts would drown TF-IDF in a linear model."
         prefix = f', prefix={style[:-1]}_"' if len(self.roles.texts) > 1 else ""
-        yield f"{style}: fk.Columns(typography.profile({source}{prefix})),"
+        yield f"{style}: fk.Scaled(fk.Columns(typography.profile({source}{prefix}))),"
 
     def _texts(self, column: str) -> pl.Series:
         return sample_of(self.train[column]).cast(pl.String)

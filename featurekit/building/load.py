@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
+from functools import cache as memoised
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from featurekit.building.hidden_folds import HiddenFolds
 from featurekit.errors import FeaturekitError, choices, printable, quoted, shown_path
 from featurekit.recipe.parameters import literals, written
 from featurekit.results.features import Features
@@ -39,13 +41,14 @@ def load(
     def opened(reference: str, run: Run | None) -> Features:
         manifest = store.manifest(reference)
 
+        @memoised
         def code() -> Code:
             from featurekit.results.code import find_code
 
             return find_code(store, manifest, run, recipe, params or {})
 
         run = run or next(iter(store.runs(f"{manifest.reference}.")), None)
-        features = Features(store, manifest, run, code)
+        features = Features(store, manifest, run, code, HiddenFolds(store, manifest, code))
         if any(stored.kind == "sparse" for _, stored in manifest.files()):
             import scipy.sparse  # noqa: F401 (so that the first matrix opens as fast as the next)
         return features
