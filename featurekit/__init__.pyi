@@ -6,6 +6,7 @@ from .core.rows import Rows as Rows
 from .core.step import Fitted as Fitted
 from .core.step import Input as Input
 from .core.step import Step as Step
+from .core.step import versioned as versioned
 from .errors import FeaturekitError as FeaturekitError
 from .modelling.batches import Batches as Batches
 from .recipe.parameters import data_folder as data_folder

@@ -9,13 +9,12 @@ from typing import Any
 from featurekit.building import manifests, runs
 from featurekit.building.connections import Connections
 from featurekit.building.hidden_folds import HiddenFolds
-from featurekit.building.jobs import Jobs, NotBuilt
+from featurekit.building.jobs import Jobs
 from featurekit.building.progress import Progress
 from featurekit.building.runner import Runner
 from featurekit.building.tables import stored_tables
 from featurekit.errors import FeaturekitError
 from featurekit.recipe.loading import Loaded, load_recipe
-from featurekit.recipe.plan import Node
 from featurekit.recipe.recipe import Recipe
 from featurekit.results.code import Code
 from featurekit.results.features import Features
@@ -65,7 +64,7 @@ def build_loaded(loaded: Loaded, connections: Connections, is_own_run: bool = Tr
             return features
     except ReadOnlyError:
         # A cache that already holds this very build needs no writing.
-        with _dry_run(loaded, previous) as runner:
+        with _dry_run(loaded, previous, replays=True) as runner:
             if not runner.unknown:
                 manifest = manifests.manifest(loaded, runner)
                 if store.path("builds", f"{manifest.reference}.json").is_file():
@@ -84,7 +83,7 @@ def status(
     store = Store(cache)
     loaded = load_recipe(recipe_or_path, data, params or {}, [], store)
     previous = _latest(store, loaded.name)
-    with _dry_run(loaded, previous) as runner:
+    with _dry_run(loaded, previous, replays=False) as runner:
         return manifests.outcome(loaded, runner, previous)
 
 
@@ -95,6 +94,7 @@ def _running(
     previous: Manifest | None,
     connections: Connections,
     shelf: Store | None = None,
+    replays: bool = True,
 ) -> Iterator[Runner]:
     """Bring every node up to date. What that took stays safe from `gc` until the block ends."""
     bar = Progress(len(loaded.plan.nodes), connections.progress)
@@ -102,29 +102,23 @@ def _running(
         jobs = Jobs(session, bar, shelf, connections)
         tables = stored_tables(loaded.plan, jobs, loaded.files)
         earlier = previous.entries if previous else []
-        runner = Runner(loaded.plan, tables, jobs, loaded.files, earlier, dry=shelf is not None)
+        runner = Runner(
+            loaded.plan, tables, jobs, loaded.files, earlier, shelf is not None, replays
+        )
         for node in loaded.plan.nodes.values():
             bar.advance()
-            _bring_up_to_date(runner, node)
+            runner.bring_up_to_date(node)
         yield runner
 
 
 @contextmanager
-def _dry_run(loaded: Loaded, previous: Manifest | None) -> Iterator[Runner]:
+def _dry_run(loaded: Loaded, previous: Manifest | None, replays: bool) -> Iterator[Runner]:
     """Only read the cache. Sources and folds, which all keys need, go to a scratch store."""
     with (
         tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch,
-        _running(loaded, Store(scratch), previous, Connections(), shelf=loaded.store) as runner,
+        _running(loaded, Store(scratch), previous, Connections(), loaded.store, replays) as runner,
     ):
         yield runner
-
-
-def _bring_up_to_date(runner: Runner, node: Node) -> None:
-    for split in [None, *runner.output_splits(node)]:
-        try:
-            runner.fit(node) if split is None else runner.rows(node, split)
-        except NotBuilt:
-            runner.unknown.add(node)
 
 
 def _features(
@@ -132,7 +126,7 @@ def _features(
 ) -> Features:
     outcome = manifests.outcome(loaded, runner, previous)
     run = runs.run_of(loaded, manifest, runner.tables, outcome)
-    code = Code(loaded.plan, loaded.workspace, loaded.settings, loaded.files)
+    code = Code(loaded.plan, loaded.workspace, loaded.settings, loaded.files, manifest)
     hidden = HiddenFolds(loaded.store, manifest, lambda: code)
     return Features(loaded.store, manifest, run, lambda: code, hidden, outcome)
 

@@ -22,7 +22,7 @@ class Connections:
 
     def executor(self, session: Session) -> Executor:
         if self.dask is None:
-            return ThisProcess(session.store.root)
+            return ThisProcess()
         from featurekit.building.dask.cluster import connected
 
         return self._open.enter_context(connected(self.dask, session.store.root, session.scratch()))

@@ -4,9 +4,10 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, Protocol
 
-from featurekit.building.guards import running
+from featurekit.building.running import running
 from featurekit.engines.partitions import LocalPartitions, Partitions
 from featurekit.engines.threads import thread_count
+from featurekit.keys.watching import Seen
 from featurekit.recipe.plan import Node
 
 
@@ -15,13 +16,14 @@ class Executor(Protocol):
         """How many partitions it can work on at once."""
 
     def map(
-        self, node: Node, function: Callable[[Any], Any], items: Iterable[Any]
+        self, node: Node, function: Callable[[Any], Any], items: Iterable[Any], seen: Seen
     ) -> Iterator[Any]:
         """Results in order, with only a few of them held at a time."""
 
     def partitions(
         self,
         node: Node,
+        seen: Seen,
         places: Sequence[Any],
         folder: Path,
         read: Callable[[Any], Any],
@@ -30,17 +32,14 @@ class Executor(Protocol):
 
 
 class ThisProcess:
-    def __init__(self, cache: Path) -> None:
-        self._cache = cache
-
     def width(self) -> int:
         return thread_count()
 
     def map(
-        self, node: Node, function: Callable[[Any], Any], items: Iterable[Any]
+        self, node: Node, function: Callable[[Any], Any], items: Iterable[Any], seen: Seen
     ) -> Iterator[Any]:
         def run(item: Any) -> Any:
-            with running(node, self._cache):
+            with running(node, seen):
                 return function(item)
 
         return map(run, items)
@@ -48,6 +47,7 @@ class ThisProcess:
     def partitions(
         self,
         node: Node,
+        seen: Seen,
         places: Sequence[Any],
         folder: Path,
         read: Callable[[Any], Any],

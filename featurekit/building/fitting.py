@@ -16,6 +16,7 @@ from featurekit.core.rows import Rows
 from featurekit.core.values import Named, stacked
 from featurekit.engines.partitions import Partitions
 from featurekit.errors import FeaturekitError
+from featurekit.keys.watching import Seen
 from featurekit.recipe.plan import Node
 from featurekit.results import describe
 from featurekit.store import blocks
@@ -60,6 +61,10 @@ class FitInputs(Mapping[str, Named]):
     def count(self) -> int:
         return sum(self.counts) if self.kept is None else len(self.kept)
 
+    def only(self, rows: NDArray[np.intp]) -> "FitInputs":
+        """Some of the rows of a fit that hides no fold."""
+        return FitInputs(self.splits, self.counts, rows)
+
     def gathered(self, parts: Sequence[Handle]) -> Any:
         value = stacked([part.read() for part in parts])
         return value if self.kept is None else value[self.kept]
@@ -68,6 +73,7 @@ class FitInputs(Mapping[str, Named]):
         self,
         executor: Executor,
         node: Node,
+        seen: Seen,
         folder: Path,
         read: Callable[[Rows], Any],
         threaded: bool,
@@ -81,7 +87,7 @@ class FitInputs(Mapping[str, Named]):
                 rows = -(-count // max(1, round(count / fair_share))) or 1
             places += [(split, span, self._members(*span)) for span in blocks.spans(count, rows)]
         return executor.partitions(
-            node, places, folder, partial(_read, self.splits, read), threaded
+            node, seen, places, folder, partial(_read, self.splits, read), threaded
         )
 
     def _members(self, start: int, stop: int) -> NDArray[np.intp] | None:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from featurekit.building.hidden_folds import HiddenFolds
+from featurekit.core.digests import digest
 from featurekit.errors import FeaturekitError, choices, printable, quoted, shown_path
 from featurekit.recipe.parameters import literals, written
 from featurekit.results.features import Features
@@ -59,10 +60,16 @@ def load(
     if "@" in build:
         return opened(build, None)
     run = found()
-    if changed := origins.changed(store, run.origins):
+    changed = list(map(shown_path, origins.changed(store, run.origins)))
+    if any(map(os.path.isfile, run.recipe[1:])):
+        now = {name: digest(os.environ.get(name)) for name in run.variables}
+        changed += [
+            f"the environment variable {n}" for n, v in now.items() if v not in run.variables[n]
+        ]
+    if changed:
         raise FeaturekitError(
             printable(
-                f"{', '.join(map(shown_path, changed))} changed after {build} was built. Bring it "
+                f"{', '.join(changed)} changed after {build} was built. Bring it "
                 f"up to date with `{run.command}`, or load it as it was with "
                 f'fk.load("{build}@{run.id}").'
             )

@@ -65,6 +65,8 @@ def outcome(loaded: Loaded, runner: Runner, previous: Manifest | None) -> Outcom
         return runner.jobs.activity.get(node.name, Activity())
 
     def reasons(node: Node) -> list[str]:
+        if outside := runner.outside.reasons.get(node):
+            return outside
         if node.name not in earlier:
             return ["its stored copy is damaged"] if activity(node).damaged else ["new"]
         found = differences(earlier[node.name].lineage, _lineage(runner, node))
@@ -148,7 +150,7 @@ def _lineage(runner: Runner, node: Node) -> Lineage:
     if node.is_cross_fitted and node.name != FOLDS:
         with suppress(NotBuilt):
             inputs["the folds"] = {train: digest(contents(list(filter(None, [runner.folds()]))))}
-    reached = node.definition.reached
+    reached = node.definition.keyed
     return Lineage(
         step=type(node.step).__name__,
         parameters=node.definition.parameters,
@@ -157,5 +159,6 @@ def _lineage(runner: Runner, node: Node) -> Lineage:
         libraries=dict(sorted(reached.libraries.items())),
         inputs=inputs,
         fit_on=runner.fit_splits(node),
+        observed=runner.outside.observed.get(node, {}),
         signature=node.signature(),
     )

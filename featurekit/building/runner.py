@@ -7,29 +7,38 @@ of a chain of models and neighbours, no row's value depends on a label of its fo
 """
 
 import shutil
-from collections.abc import Iterator
+import tempfile
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
+from pathlib import Path
+from typing import Any, TypeVar
 
 import numpy as np
 import polars as pl
+from msgspec import structs
 from numpy.typing import NDArray
 
+from featurekit.building import trials
 from featurekit.building.fitting import FitInputs
-from featurekit.building.guards import running
-from featurekit.building.jobs import Jobs, contents
+from featurekit.building.jobs import Jobs, NotBuilt, contents
+from featurekit.building.outside import Outdated, Outside
+from featurekit.building.running import running
 from featurekit.building.tables import Tables
 from featurekit.building.transforming import Transforming, View
 from featurekit.core import calls
 from featurekit.core.digests import digest
-from featurekit.core.step import overrides
+from featurekit.core.step import State, overrides
 from featurekit.errors import FeaturekitError
 from featurekit.keys.inputs import InputFiles
+from featurekit.keys.observed import Observer
+from featurekit.keys.watching import Seen
 from featurekit.recipe.plan import Column, Node, Plan
 from featurekit.sources.splits import EXTRA
 from featurekit.store.handle import read_all
 from featurekit.store.records import Entry, Stored
 
+T = TypeVar("T")
 Hidden = frozenset[int]
 NOTHING: Hidden = frozenset()
 _STATE, _NAMES = "state/", "column names"
@@ -50,7 +59,14 @@ class Runner:
         files: InputFiles,
         earlier: list[str],
         dry: bool,
+        replays: bool = False,
     ) -> None:
+        """With `replays`, stored rows that a user's code made are tried again first."""
+        self.outside = Outside(jobs, Observer(plan.recipe.site.folder, files.stamps))
+        self._replays, self._current = replays, set[str]()
+        # So that what a seeded fit draws does not depend on which fits ran before it.
+        is_seeded = any(node.definition.keyed.is_seeded for node in plan.nodes.values())
+        self._generators: Any = trials.generators() if is_seeded else None
         self.plan, self.tables, self.jobs, self._files = plan, tables, jobs, files
         self._earlier, self._dry = earlier, dry
         self._recipe = plan.recipe
@@ -58,6 +74,26 @@ class Runner:
         """In a dry run: the nodes that are not in the cache, or that read one that is not."""
         self._fits: dict[tuple[Node, Hidden], Fit] = {}
         self._rows: dict[tuple[Node, str, Hidden], Stored] = {}
+
+    def bring_up_to_date(self, node: Node) -> None:
+        def every_part() -> None:
+            for split in [None, *self.output_splits(node)]:
+                try:
+                    self.fit(node) if split is None else self.rows(node, split)
+                except NotBuilt:
+                    self.unknown.add(node)
+
+        self.retrying(every_part)
+
+    def retrying(self, work: Callable[[], T]) -> T:
+        """Start again whenever a stored entry turns out to be outdated."""
+        while True:
+            try:
+                return work()
+            except Outdated as outdated:
+                self.outside.renew(outdated)
+                self._fits = {k: v for k, v in self._fits.items() if k[0] is not outdated.node}
+                self._rows = {k: v for k, v in self._rows.items() if k[0] is not outdated.node}
 
     def fit_splits(self, node: Node) -> list[str]:
         if node.step.supervised:
@@ -125,6 +161,7 @@ class Runner:
         key = digest(
             "fit",
             node.definition.key,
+            self.outside.generation(node),
             [View(node, each, {}, {}).content() for each in inputs],
             View(node, {}, {}, borrowed).content(),
             [self.tables.count(split) for split in splits],
@@ -135,7 +172,7 @@ class Runner:
             node.is_cross_fitted,
         )
 
-        def compute() -> Entry:
+        def compute(seen: Seen) -> Entry:
             kept = np.flatnonzero(~np.isin(self._fold_of_row, list(held_out))) if held_out else None
             if kept is not None and not len(kept):
                 raise FeaturekitError(
@@ -144,40 +181,52 @@ class Runner:
                     node.site,
                 )
 
-            opened = [View(node, each, {}, {}).opened(self.jobs).inputs for each in inputs]
-            given = FitInputs(opened, list(map(self.tables.count, splits)), kept)
             scratch = self.jobs.session.scratch()
             scratch.mkdir()
+            opened = [View(node, each, {}, {}).opened(self.jobs).inputs for each in inputs]
+            given = FitInputs(opened, list(map(self.tables.count, splits)), kept)
 
-            def gathered(name: str, column: Stored) -> pl.Series:
-                return pl.Series(name, given.gathered([self.jobs.open(column)]))
+            def fit(given: FitInputs, **more: Any) -> State:
+                def gathered(name: str, column: Stored) -> pl.Series:
+                    return pl.Series(name, given.gathered([self.jobs.open(column)]))
 
-            context = {
-                "fitted": {
-                    f: list(map(read_all, map(self.jobs.open_all, s))) for f, s in borrowed.items()
-                },
-                "labels": pl.DataFrame(map(gathered, labels, labels.values())) if labels else None,
-                "classes": {k: self.jobs.read(v).unique().sort() for k, v in labels.items()},
-                "extra": gathered(EXTRA, extra) if extra else None,
-                "folder": self.plan.folder,
-                "scratch": scratch,
-                "by_fold": node.is_cross_fitted,
-                "partitioner": partial(given.partitions, self.jobs.executor, node, scratch),
-            }
-            with running(node, self.jobs.session.store.root):
-                state = calls.fit(node.step, given.count, given, **context)
+                if node.definition.keyed.is_seeded:
+                    trials.set_generators(self._generators)
+                return calls.fit(
+                    node.step,
+                    given.count,
+                    given,
+                    fitted={
+                        f: list(map(read_all, map(self.jobs.open_all, s)))
+                        for f, s in borrowed.items()
+                    },
+                    labels=pl.DataFrame(map(gathered, labels, labels.values())) if labels else None,
+                    classes={k: self.jobs.read(v).unique().sort() for k, v in labels.items()},
+                    extra=gathered(EXTRA, extra) if extra else None,
+                    folder=self.plan.folder,
+                    scratch=Path(tempfile.mkdtemp(dir=scratch)),
+                    by_fold=node.is_cross_fitted,
+                    **more,
+                )
+
+            with running(node, seen):
+                is_tried = node.definition.is_tried and not hidden
+                before = is_tried and trials.generators()
+                partitioner = partial(given.partitions, self.jobs.executor, node, seen, scratch)
+                state = fit(given, partitioner=partitioner)
                 names = node.step.column_names(state)
+                if is_tried:
+                    drew = trials.generators() != before
+                    trials.require_repeatable(
+                        lambda rows: fit(given.only(rows)), given.count, node.definition.keyed, drew
+                    )
                 values = {f"{_STATE}{name}": value for name, value in state.items()}
                 values |= {} if names is None else {_NAMES: pl.Series(names, dtype=pl.String)}
             entry = Entry(key, self.jobs.save_all(values))
             shutil.rmtree(scratch, ignore_errors=True)
-            self._files.check_unchanged(node.definition.reached)
             return entry
 
-        part = "fit" + _without(hidden)
-        return self.jobs.obtain(
-            key, node.name, part, None if self._dry and node is not self.plan.folds else compute
-        )
+        return self._obtain(key, node, "fit" + _without(hidden), compute)
 
     def _transformed(self, node: Node, split: str, hidden: Hidden) -> Entry:
         by_fold = node.is_cross_fitted and split == self._recipe.train
@@ -197,25 +246,55 @@ class Runner:
             self._offset(node, split),
             self._fold_of_row if by_fold else None,
             self.plan.folder,
+            self.outside.generation(node),
         )
         key = digest(
             "rows",
             node.definition.key,
+            work.generation,
             [view.content() for view in views],
             work.count,
             work.offset,
             self._cut if by_fold else None,
         )
 
-        def compute() -> Entry:
+        def compute(seen: Seen) -> Entry:
             reusable = split not in self._recipe.fit_on or not node.learns
-            entry = work.run(key, self.jobs, self._earlier_blocks if reusable else None)
-            self._files.check_unchanged(node.definition.reached)
-            return entry
+            earlier = partial(self._earlier_blocks, node) if reusable else None
+            return work.run(key, self.jobs, earlier, seen)
 
-        return self.jobs.obtain(
-            key, node.name, split + _without(hidden), None if self._dry else compute
-        )
+        def gives_again(entry: Entry) -> bool:
+            is_tried = self._replays and node.definition.is_tried and not hidden
+            return not is_tried or work.gives_again(self.jobs, entry.values["rows"])
+
+        return self._obtain(key, node, split + _without(hidden), compute, gives_again)
+
+    def _obtain(
+        self,
+        key: str,
+        node: Node,
+        part: str,
+        compute: Callable[[Seen], Entry],
+        gives_again: Callable[[Entry], bool] = lambda entry: True,
+    ) -> Entry:
+        """Raises Outdated for a stored entry that something outside its key has overtaken."""
+
+        def recorded() -> Entry:
+            with self.outside.recording(node) as seen:
+                entry = compute(seen)
+            self._files.check_unchanged(node.definition.reached)
+            self._current.add(key)
+            return structs.replace(entry, observed=self.outside.observed.get(node, {}))
+
+        may_compute = not self._dry or node is self.plan.folds
+        entry = self.jobs.obtain(key, node.name, part, recorded if may_compute else None)
+        if key not in self._current:
+            changes = self.outside.changes(node, entry)
+            if changes or not gives_again(entry):
+                del self.jobs.entries[key]
+                raise Outdated(node, changes or ["its code gives other values for the same rows"])
+            self._current.add(key)
+        return entry
 
     def _offset(self, node: Node, split: str) -> int | None:
         """Where a split's rows start among the rows that the node was fitted on."""
@@ -224,9 +303,10 @@ class Runner:
             return None
         return sum(map(self.tables.count, splits[: splits.index(split)]))
 
-    def _earlier_blocks(self) -> Iterator[Entry]:
+    def _earlier_blocks(self, node: Node, keys: set[str]) -> Iterator[Entry]:
         entries = map(self.jobs.session.store.entry, self._earlier)
-        return (entry for entry in entries if entry and entry.blocks)
+        sharing = (entry for entry in entries if entry and keys & set(entry.blocks))
+        return (entry for entry in sharing if not self.outside.changes(node, entry))
 
 
 def _without(hidden: Hidden) -> str:

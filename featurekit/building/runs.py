@@ -8,6 +8,8 @@ from pathlib import Path
 from featurekit.building.tables import Tables
 from featurekit.core.files import File, split_at_glob
 from featurekit.errors import FeaturekitError
+from featurekit.keys.named_files import is_general
+from featurekit.keys.observed import Observer, inputs_in
 from featurekit.recipe.loading import Loaded
 from featurekit.recipe.parameters import written
 from featurekit.results.outcome import Outcome
@@ -19,17 +21,27 @@ _SAMPLES = "samples"
 
 def run_of(loaded: Loaded, manifest: Manifest, tables: Tables, outcome: Outcome) -> Run:
     store, plan, settings, file = loaded.store, loaded.plan, loaded.settings, loaded.workspace.file
-    digests = loaded.files.digests | loaded.code_files
     earlier = [*store.runs(f"{manifest.reference}.")[:1], *filter(None, [_latest(loaded)])]
     seconds = {n: s for run in reversed(earlier) for n, s in run.seconds.items()}
     seconds |= {n: f.seconds for n, f in outcome.features.items() if f.status == "built"}
     defaults = {name: written(value) for name, value in settings.defaults.items()}
     values = {name: written(value) for name, value in settings.declared.items()}
     data = plan.folder.resolve()
+
+    def hash_file(path: Path) -> str:
+        return (
+            loaded.code_files.get(path)
+            or loaded.files.digests.get(path)
+            or store.stamps.of_input(path)
+        )
+
     return Run(
         manifest.id,
         _command(loaded),
-        [origin(store, *place, digests) for place in sorted(set(_places(loaded, tables)))],
+        [
+            origin(store, *place, hash_file)
+            for place in sorted(set(_places(loaded, manifest, tables)))
+        ],
         {name: seconds[name] for name in manifest.features if name in seconds},
         recipe=[from_cache(store, file), str(file)] if file else [],
         data=str(data) if tables.declared or settings.data else "",
@@ -40,6 +52,7 @@ def run_of(loaded: Loaded, manifest: Manifest, tables: Tables, outcome: Outcome)
         changed={name: value for name, value in values.items() if value != defaults[name]},
         defaults=defaults,
         signatures=manifest.signatures(),
+        variables=loaded.variables,
         nested_states=manifest.nested_states(),
     )
 
@@ -59,10 +72,23 @@ def _latest(loaded: Loaded) -> Run | None:
     return None
 
 
-def _places(loaded: Loaded, tables: Tables) -> Iterator[tuple[Path, str]]:
+def _places(loaded: Loaded, manifest: Manifest, tables: Tables) -> Iterator[tuple[Path, str]]:
     """Each folder and pattern by which `fk.load` tells later whether the build is current."""
     plan = loaded.plan
     yield from ((path.parent, path.name) for path in loaded.code_files)
+    observer, records = (
+        Observer(plan.recipe.site.folder, loaded.store.stamps),
+        manifest.features | manifest.nested,
+    )
+    observed = {
+        label: found for r in records.values() for label, found in r.lineage.observed.items()
+    }
+    outputs = set(map(observer.path, observed.keys() - inputs_in(observed)))
+    for path in {*loaded.named, *map(observer.path, observed)} - outputs:
+        if not (
+            path.name == "*" and is_general(path.parent, [plan.recipe.site.folder, Path.cwd()])
+        ):
+            yield split_at_glob(path)
     for all_declared in [
         tables.declared,
         *(n.definition.reached.declared for n in plan.nodes.values()),

@@ -2,23 +2,29 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from featurekit.building import trials
 from featurekit.building.jobs import Jobs, contents
+from featurekit.building.running import running
 from featurekit.core import calls
 from featurekit.core.digests import digest, value_digest
 from featurekit.core.step import Step
 from featurekit.core.values import Value, stacked
 from featurekit.errors import pointing_at
+from featurekit.keys.watching import Seen
 from featurekit.recipe.plan import Node
 from featurekit.store import blocks
 from featurekit.store.blocks import OpenInputs, Span
 from featurekit.store.handle import Handle, read_all
 from featurekit.store.records import Entry, Stored
+
+_REPLAYED_AMONG = 4096
 
 
 class _OpenView(NamedTuple):
@@ -70,21 +76,36 @@ class Transforming:
     offset: int | None
     fold_of_row: NDArray[np.int16] | None
     folder: Path
+    generation: int
 
-    def run(self, key: str, jobs: Jobs, earlier: Callable[[], Iterable[Entry]] | None) -> Entry:
+    def gives_again(self, jobs: Jobs, stored: Stored) -> bool:
+        """Whether a few rows of the first block still come out as they were stored."""
+        span = (0, min(self.count, self._rows_in_block(), _REPLAYED_AMONG))
+        folds = None if self.fold_of_row is None else self.fold_of_row[slice(*span)]
+        with running(self.node, Seen()):
+            return trials.gives_again(
+                partial(self._blocks(jobs).of, span, folds), jobs.read(stored, *span)
+            )
+
+    def run(
+        self,
+        key: str,
+        jobs: Jobs,
+        earlier: Callable[[set[str]], Iterable[Entry]] | None,
+        seen: Seen,
+    ) -> Entry:
         """Store the rows. Blocks that an `earlier` entry holds are copied, not computed."""
-        inputs = (stored for named in self.views[0].inputs.values() for _, stored in named)
-        rows = blocks.rows_in_block(self.count, blocks.text_bytes(inputs))
+        rows = self._rows_in_block()
         spans, folds = blocks.spans(self.count, rows), self.fold_of_row
         keys, known = [], {}
         if earlier and self.count >= rows and folds is None:
             keys = [self._block_key(jobs, *span) for span in spans]
-            known = _known_blocks(jobs, earlier(), dict(zip(spans, keys, strict=True)))
-        views = [view.opened(jobs) for view in self.views]
+            known = _known_blocks(jobs, earlier(set(keys)), dict(zip(spans, keys, strict=True)))
         computed = jobs.executor.map(
             self.node,
-            _Blocks(self.node.step, views, self.offset, self.folder),
+            self._blocks(jobs),
             ((s, None if folds is None else folds[slice(*s)]) for s in spans if s not in known),
+            seen,
         )
 
         def in_order() -> Iterator[Value]:
@@ -99,6 +120,16 @@ class Transforming:
             stored = jobs.session.save(calls.alike(in_order()))
         return Entry(key, {"rows": stored}, blocks=keys, block_rows=rows if keys else 0)
 
+    def _rows_in_block(self) -> int:
+        inputs = (stored for named in self.views[0].inputs.values() for _, stored in named)
+        return blocks.rows_in_block(self.count, blocks.text_bytes(inputs))
+
+    def _blocks(self, jobs: Jobs) -> "_Blocks":
+        views, definition = [view.opened(jobs) for view in self.views], self.node.definition
+        # polars has no way to keep the order of `value_counts`.
+        is_tried = definition.is_tried or "ValueCounts" in definition.keyed.strings
+        return _Blocks(self.node.step, views, self.offset, self.folder, is_tried)
+
     def _block_key(self, jobs: Jobs, start: int, stop: int) -> str:
         (view,) = self.views
         inputs = {
@@ -106,7 +137,9 @@ class Transforming:
             for name, named in view.inputs.items()
         }
         place = None if self.offset is None else self.offset + start
-        return digest(self.node.definition.key, view.constants(), inputs, place, stop - start)
+        return digest(
+            self.node.definition.key, self.generation, view.constants(), inputs, place, stop - start
+        )
 
 
 def _known_blocks(
@@ -116,7 +149,7 @@ def _known_blocks(
     stored = {
         key: (entry.values["rows"], span)
         for entry in earlier
-        if set(entry.blocks) & set(keys.values()) and jobs.find(entry.key)
+        if jobs.find(entry.key)
         for key, span in zip(
             entry.blocks,
             blocks.spans(entry.values["rows"].shape[0], entry.block_rows),
@@ -134,14 +167,26 @@ class _Blocks:
     views: list[_OpenView]
     offset: int | None
     folder: Path
+    is_tried: bool
     _loaded: dict[int, calls.Prepared] = field(default_factory=dict)
 
     def __call__(self, block: tuple[Span, NDArray[np.int16] | None]) -> Value:
-        span, folds = block
+        value = self.of(*block, None)
+        if self.is_tried and not block[0][0]:
+            trials.require_row_wise(partial(self.of, *block), value)
+        return value
+
+    def of(
+        self, span: Span, folds: NDArray[np.int16] | None, chosen: NDArray[np.intp] | None
+    ) -> Value:
+        """The rows of a span, or only the `chosen`. Each goes through its own fold's state."""
         if folds is None:
-            return self._through(0, span, None)
-        members = {int(fold): np.flatnonzero(folds == fold) for fold in np.unique(folds)}
-        parts = (self._through(fold, span, rows) for fold, rows in members.items())
+            return self._through(0, span, chosen)
+        chosen = np.arange(len(folds)) if chosen is None else chosen
+        members = {
+            int(fold): np.flatnonzero(folds[chosen] == fold) for fold in np.unique(folds[chosen])
+        }
+        parts = (self._through(fold, span, chosen[rows]) for fold, rows in members.items())
         source_order = np.argsort(np.concatenate(list(members.values())))
         return stacked(list(calls.alike(parts)))[source_order]  # type: ignore[no-any-return]
 

@@ -1,6 +1,7 @@
 """The training rows of a feature as they are when one fold's labels are hidden from all of it."""
 
 import tempfile
+from functools import partial
 
 from featurekit.building.connections import Connections
 from featurekit.building.jobs import Jobs
@@ -52,13 +53,13 @@ def _in(
         for name, key in keys.items():
             node = code.plan.nodes[name]
             if (
-                runner.rows(node, manifest.train).content
+                runner.retrying(partial(runner.rows, node, manifest.train)).content
                 != manifest.features[name].outputs[manifest.train].content
             ):
                 raise FeaturekitError(
                     f"{node.who} is no longer what it was in {manifest.reference}. Build again."
                 )
-            rows = runner.rows(node, manifest.train, frozenset([fold]))
+            rows = runner.retrying(partial(runner.rows, node, manifest.train, frozenset([fold])))
             session.add(Entry(key, {"rows": rows}))
             found[name] = jobs.open(rows)
     return found

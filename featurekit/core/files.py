@@ -33,9 +33,8 @@ class File:
     def contents(self) -> list[Path]:
         """The file itself, or every file below the folder."""
         if self.path.is_dir():
-            below = (path for path in self.path.rglob("*") if path.parent.name != "__pycache__")
-            return sorted(path for path in below if path.is_file())
-        return [self.path]
+            return sorted(filter(is_content, self.path.rglob("*")))
+        return [self.path, *filter(is_content, [Path(f"{self.path}-wal")])]
 
 
 def file(path: str | os.PathLike[str]) -> File:
@@ -47,6 +46,15 @@ def file(path: str | os.PathLike[str]) -> File:
     if not found.exists():
         raise FeaturekitError(f"there is no file {shown_path(found)}.", site)
     return File(found)
+
+
+def is_content(path: Path) -> bool:
+    """A file that holds data. SQLite's log holds new rows, and is empty for a mere reader."""
+    if not os.path.isfile(path) or path.parent.name == "__pycache__":  # noqa: PTH113
+        return False
+    return not (
+        path.name.endswith("-shm") or (path.name.endswith("-wal") and not path.stat().st_size)
+    )
 
 
 def tail_of(path: Path) -> str:

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import dataclasses
 import functools
+import inspect
 import re
-from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeAlias, dataclass_transform
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeAlias, TypeVar, dataclass_transform
 
 import polars as pl
 
@@ -15,6 +16,8 @@ from featurekit.errors import FeaturekitError, Site, refuse_unknown
 
 if TYPE_CHECKING:
     from featurekit.core.values import Value
+
+F = TypeVar("F", bound=Callable[..., Any])
 
 Input: TypeAlias = "str | pl.Expr | Step | Sequence[str | pl.Expr | Step]"
 """Marks a field whose rows the step reads: names, expressions or steps, one or several."""
@@ -47,6 +50,7 @@ class Step:
     """Learns state from the `fit_on` splits, then transforms any rows with it.
 
     A subclass is a frozen dataclass: its fields are its parameters, its key and its repr.
+    Each also takes `version=`, a number that stands for its code and all that the code touches.
     """
 
     supervised: ClassVar[bool] = False
@@ -56,6 +60,16 @@ class Step:
 
     def __init_subclass__(cls) -> None:
         own_constructor = "__init__" in vars(cls)
+        inherited = getattr(cls, "__dataclass_fields__", {})
+        annotations = inspect.get_annotations(cls)
+        version = getattr(cls, "version", None)
+        # Added to each class, since a field of the base would take the first place in all.
+        is_new = "version" not in annotations and (
+            "version" in vars(cls) or "version" not in inherited
+        )
+        if is_new and isinstance(version, int | float | str | None):
+            cls.__annotations__ = annotations | {"version": object}
+            cls.version = dataclasses.field(default=version, kw_only=True)  # type: ignore[attr-defined]
         dataclasses.dataclass(frozen=True, eq=False, repr=False, init=not own_constructor)(cls)
         # Step's own guard explains more, and lets a user add @dataclass without a clash.
         del cls.__setattr__, cls.__delattr__
@@ -113,9 +127,11 @@ class Step:
     def parameters(self) -> Mapping[str, Any]:
         """All that the step holds but its inputs. With its code, this is the key's definition."""
         left_out = {"site", *self.inputs(), *self.fitted_inputs()}
+        if (version := getattr(self, "version", None)) is None or callable(version):
+            left_out.add("version")
         return {
             name: value
-            for name, value in vars(self).items()
+            for name, value in ({"version": version} | vars(self)).items()
             if name not in left_out
             and not isinstance(getattr(type(self), name, None), functools.cached_property)
         }
@@ -144,3 +160,18 @@ def fields_of(step: Step) -> tuple[dataclasses.Field[Any], ...]:
 
 def overrides(step: Step, method: str) -> bool:
     return getattr(type(step), method) is not getattr(Step, method)
+
+
+def versioned(version: int | str) -> Callable[[F], F]:
+    """Decorate a function whose `version` stands for its code and all that it touches.
+
+    It is then neither watched nor tried again, which suits clients, keys and paid calls.
+    """
+    if not isinstance(version, int | str):
+        raise FeaturekitError("give the version, as in @fk.versioned(1).", Site.of_caller())
+
+    def marked(function: F) -> F:
+        vars(function)["version"] = version
+        return function
+
+    return marked

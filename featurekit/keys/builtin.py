@@ -12,8 +12,9 @@ from featurekit.errors import PACKAGE
 
 _IMPORT = re.compile(rb"\n[ \t]*(?:from ([\w.]+) import (\([^)]*\)|.*)|import ([\w.]+))")
 _TEXT_OR_REMARK = re.compile(
-    rb"""\n *r?"{3}(?:[^"]++|"(?!""))*+"{3}|#.*"""
-    rb"""|("{3}(?:[^"]++|"(?!""))*+"{3}|"(?:[^"\\\n]++|\\.)*+"|'(?:[^'\\\n]++|\\.)*+')"""
+    rb"""(?<![(,\[])\n *r?"{3}(?:[^"]++|"(?!""))*+"{3}|#.*"""
+    rb"""|("{3}(?:[^"]++|"(?!""))*+"{3}|'{3}(?:[^']++|'(?!''))*+'{3}"""
+    rb"""|"(?:[^"\\\n]++|\\.)*+"|'(?:[^'\\\n]++|\\.)*+')"""
 )
 # These word errors, store values or draw progress, so no value depends on them.
 _PLUMBING = re.compile(

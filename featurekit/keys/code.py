@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import ast
+import functools
+import re
 import sys
 from pathlib import Path
 from types import FunctionType, ModuleType
@@ -14,6 +17,7 @@ from featurekit.keys import bytecode, members, syntax
 
 if TYPE_CHECKING:
     from featurekit.keys.fingerprint import Fingerprint
+    from featurekit.keys.top_level import Action
 
 Paths = set[tuple[str, ...]]
 """The chains of attributes that code reads from a variable. The empty chain is any other use."""
@@ -21,7 +25,7 @@ Paths = set[tuple[str, ...]]
 _WHOLE: Paths = {()}
 _DYNAMIC = {"eval", "exec", "globals", "__import__"}
 _DYNAMIC_ATTRIBUTES = {("importlib", "import_module"), ("sys", "modules")}
-_NATIVE_READERS = ("pyarrow", "duckdb")
+_Memoised = functools._lru_cache_wrapper
 _CAPTIONS = {"__name__", "__qualname__", "__doc__"}
 
 
@@ -35,6 +39,61 @@ class Code:
         """Names and docstrings are no part of a key, unless some code reads them as data."""
         read = sorted(_CAPTIONS & self._reach.attributes)
         return sorted({str(getattr(each, name)) for each in self._reach.defined for name in read})
+
+    def is_trusted(self, value: object) -> bool:
+        """Whether it is code of the user's that is keyed by its name and version alone."""
+        if not (members.is_code(value) or isinstance(value, _Memoised)):
+            return False
+        has_version = not isinstance(value, type) and members.version_of(value) is not None
+        if not (
+            (has_version or self._hash.trusted == "all") and libraries.is_users_definition(value)
+        ):
+            return False
+        self._reach.is_versioned = True
+        return self._hash.trusted != "none"
+
+    def by_name(self, code: Any) -> Any:
+        """Functions from one factory share their name, and so do lambdas."""
+        given: list[Any] = [members.version_of(code), getattr(code, "__self__", None)]
+        if isinstance(code, FunctionType):
+            held = [*members.defaults(code).values(), *members.closure(code).values()]
+            given += [
+                value for value in held if isinstance(value, str | int | float | FunctionType)
+            ]
+            given += [syntax.meaning(code.__code__)] * (code.__name__ == "<lambda>")
+        return code.__qualname__, self._hash.of(given)
+
+    def subclasses(self) -> list[str]:
+        if "__subclasses__" not in self._reach.attributes:
+            return []
+        found: list[str] = []
+        for kind in self._reach.defined:  # The list grows as subclasses are hashed.
+            if isinstance(kind, type):
+                below: list[type] = type.__subclasses__(kind)
+                # A notebook's earlier class of the same name may not have been collected yet.
+                found += map(self._hash.of, {each.__name__: each for each in below}.values())
+        return found
+
+    def action(self, action: Action) -> Any:
+        """A top-level statement, with the values that it reads."""
+        statement, names = action.statement, action.namespace
+        node, file = statement.node, names.get("__file__")
+        used = statement.reads | statement.reads_later
+        if isinstance(node, ast.FunctionDef | ast.ClassDef):
+            # Its body counts as any other code does, so not by its comments.
+            text, used = " ".join(map(ast.unparse, node.decorator_list)), used | {node.name}
+        else:
+            text = ast.unparse(node)
+        self._reach.is_seeded |= "seed" in text.partition("(")[0]
+        self._reach.strings |= statement.uses.strings
+        self._reach.note(
+            _label(file, f"`{text.partition('(')[0].partition(' =')[0][:40]}`"), digest(text)
+        )
+        return text, [
+            self._used(names[name], statement.uses.paths.get(name, _WHOLE), file, name)
+            for name in sorted(used & names.keys())
+            if not name.startswith("__")
+        ]
 
     def kind(self, kind: type) -> Any:
         if not libraries.is_users_definition(kind):
@@ -60,7 +119,6 @@ class Code:
         self._reach.attributes |= uses.attributes
         with self._hash.inside(label):
             defaults = members.defaults(function)
-            self._reach.strings.update(d for d in defaults.values() if isinstance(d, str))
             own = digest(self._hash.of(syntax.meaning(code)), self._hash.of(defaults))
             self._reach.note(label, own)
             # By name, so that a variable may move between a closure and its module.
@@ -72,7 +130,7 @@ class Code:
                 if name in namespace:
                     variables[name] = self._used(namespace[name], uses.paths[name], file, name)
                 elif name in _DYNAMIC:
-                    raise self._hash.refusal(f"it calls {name}(), which can run any code")
+                    variables[name] = self._by_any_name(namespace, file)
             reached: list[Any] = [self._hash.of(vars(function)), sorted(variables.items())]
             for statement in uses.imports:
                 paths = uses.paths.get(statement.variable, _WHOLE)
@@ -83,6 +141,17 @@ class Code:
         if not libraries.is_followed(module) or module.__name__ == "featurekit":
             return self._reach.library(module.__name__)
         return self._module(module, {(n,) for n in vars(module) if not n.startswith("__")})
+
+    def _by_any_name(self, namespace: dict[str, Any], file: str | None) -> list[Any]:
+        """`eval` and `globals()` can reach all the module's code, and any name that is spelled."""
+        self._reach.is_dynamic = True
+        spelled = {word for text in self._reach.strings for word in re.findall(r"\w+", text)}
+        return [
+            self._used(value, _WHOLE, file, name)
+            for name, value in sorted(namespace.items())
+            if not name.startswith("_")
+            if name in spelled or (members.is_code(value) and libraries.is_users_definition(value))
+        ]
 
     def _library_function(self, function: FunctionType, module: str) -> Any:
         library = self._reach.library(module)
@@ -135,10 +204,11 @@ class Code:
 
     def _named(self, value: Any, file: str | None, name: str) -> str:
         label = _label(file, name)
+        opaque = len(self._reach.opaque)
         with self._hash.inside(label):
             found = self._hash.of(value)
-        spelled = value if isinstance(value, list | tuple) and len(value) < 100 else [value]
-        self._reach.strings.update(item for item in spelled if isinstance(item, str))
+        if len(self._reach.opaque) > opaque and not members.is_code(value):
+            self._reach.opaque.append(value)  # Its statement made what it holds.
         # A function and a file are explained under labels of their own.
         if not (members.is_code(value) or isinstance(value, File) or name.endswith("_")):
             self._reach.note(label, found)
@@ -149,9 +219,7 @@ class Code:
         top = module.partition(".")[0]
         for name in sorted({name for path in paths for name in path}):
             if (top, name) in _DYNAMIC_ATTRIBUTES:
-                raise self._hash.refusal(f"it uses {top}.{name}, which can give any code")
-            if top in _NATIVE_READERS and name.startswith(("read_", "scan_")):
-                self._reach.native_readers.append(f"{self._hash.trail[-1]} calls {top}.{name}")
+                self._reach.is_dynamic = True
             if top == "os" and name in ("environ", "getenv"):
                 self._reach.reads_environment = True
 

@@ -6,16 +6,18 @@ what lies on disk. A library's code is its name and version, and featurekit's is
 
 import dataclasses
 import os
+import sys
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path, PurePath
 from types import FunctionType, MappingProxyType, ModuleType
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import polars as pl
 
+from featurekit.core import libraries
 from featurekit.core.digests import digest, raw, table_digest
 from featurekit.core.expressions import outline
 from featurekit.core.files import File
@@ -25,6 +27,7 @@ from featurekit.errors import FeaturekitError
 from featurekit.keys import memos, objects
 from featurekit.keys.code import Code
 from featurekit.keys.reach import Reach
+from featurekit.keys.top_level import TopLevel
 from featurekit.sources.source import Source
 
 _PLAIN = {type(None), bool, int, float, complex, str, bytes, type(Ellipsis), range}
@@ -33,7 +36,14 @@ _PLAIN = {type(None), bool, int, float, complex, str, bytes, type(Ellipsis), ran
 class Fingerprint:
     """Hashes the parts of one definition, and lists in `reach` what they reached."""
 
-    def __init__(self, folder: Path, hash_file: Callable[[Path], str]) -> None:
+    def __init__(
+        self,
+        folder: Path,
+        hash_file: Callable[[Path], str],
+        trusted: Literal["none", "versioned", "all"] = "none",
+    ) -> None:
+        self.trusted = trusted
+        """Which of the user's code stands for itself by its name and its version alone."""
         self.reach = Reach(folder, libraries={"python": PYTHON})
         self.trail: list[str] = []
         """The labels that lead to the value at hand."""
@@ -44,6 +54,7 @@ class Fingerprint:
 
     def of(self, value: Any) -> str:
         if type(value) in _PLAIN:
+            self._spell([value])
             return digest(value if isinstance(value, bytes) else ascii(value))
         if id(value) in self._done:
             return self._done[id(value)][1]
@@ -57,7 +68,29 @@ class Fingerprint:
         return found
 
     def each(self, values: list[Any] | tuple[Any, ...]) -> Any:
-        return ascii(values) if _are_literals(values) else [self.of(value) for value in values]
+        if not _are_literals(values):
+            return [self.of(value) for value in values]
+        self._spell(values)
+        return ascii(values)
+
+    def of_actions(self, top_level: TopLevel) -> list[Any]:
+        """What acts on the definition from outside it. Ask once all of it has been hashed."""
+        found = [self._code.subclasses()]
+        for action in top_level.actions:
+            is_related = self.reach.defined and (
+                not action.library
+                or action.library in {*self.reach.libraries, *sys.stdlib_module_names}
+            )
+            if is_related or action.library in self.reach.foreign:
+                found.append(self._code.action(action))
+        for value in list(self.reach.opaque):
+            found += map(self._code.action, top_level.making(value))
+        return found
+
+    def _spell(self, values: Collection[Any]) -> None:
+        """Any text may name a file or a variable, but not the words of a long list."""
+        if len(values) < 1000:
+            self.reach.strings.update(v for v in values if type(v) is str and len(v) < 4096)
 
     def surroundings(self) -> Any:
         """What counts besides the values. Ask last: it depends on all that was reached."""
@@ -79,7 +112,7 @@ class Fingerprint:
         trail = " → ".join(dict.fromkeys(self.trail)) or "a value"
         return FeaturekitError(
             f"cannot fingerprint {trail}: {why}. Without that, nobody could tell when to rebuild. "
-            "Create such an object inside the function that uses it, and import code by name."
+            "Create such an object inside the function that uses it."
         )
 
     def _describe(self, value: Any) -> Any:
@@ -90,6 +123,8 @@ class Fingerprint:
             return kind.__name__, self.each(value)
         if kind in (dict, MappingProxyType):
             return "dict", self.each(list(value)), self.each(list(value.values()))
+        if self._code.is_trusted(value):
+            return self._code.by_name(value)
         match value:
             case set() | frozenset():
                 return self.of(kind), self._unordered(value), self.of(objects.attributes(value))
@@ -105,6 +140,7 @@ class Fingerprint:
             case File() | Source():
                 return self._declared(value)
             case PurePath():
+                self._spell([str(value)])
                 return "path", ascii(value.as_posix())
             case pl.Expr():
                 return self.of(kind), self.of(outline(value).tree)
@@ -126,6 +162,7 @@ class Fingerprint:
 
     def _unordered(self, values: Collection[Any]) -> list[str]:
         # Each member starts from the same memory, or the set's order would show in the hashes.
+        self._spell(values)
         done, found = self._done, []
         for value in values:
             if type(value) in _PLAIN or _are_literals([value]):
@@ -140,12 +177,14 @@ class Fingerprint:
         if value is os.environ:
             self.reach.reads_environment = True
             return "the environment"
-        try:
-            essence = objects.essence(value)
-        except Exception as error:
-            raise self.refusal(f"it is a {type(value).__name__} ({error})") from None
+        if self.trusted == "all" and _is_foreign(value):
+            return type(value).__qualname__
+        essence = objects.essence(value)
         if isinstance(essence, objects.Importable):
             return self.reach.library(essence.module), essence.name
+        if isinstance(essence, objects.Opaque):
+            self.reach.opaque.append(value)
+            return self.of(type(value)), self.of(essence.shown)
         return self.of(type(value)), self.of(essence)
 
     def _declared(self, value: File | Source) -> Any:
@@ -160,6 +199,13 @@ class Fingerprint:
         self.reach.declared.append(value)
         self.reach.files |= {path: self._hash_file(path) for path in paths}
         return names, [self.reach.files[path] for path in paths]
+
+
+def _is_foreign(value: object) -> bool:
+    """An object of a third party, such as a client. An estimator is made of its parameters."""
+    kind = type(value)
+    is_plain = kind.__module__.partition(".")[0] in {"numpy", "polars", *sys.stdlib_module_names}
+    return not (is_plain or hasattr(kind, "get_params") or libraries.is_users_definition(kind))
 
 
 def _are_literals(values: Iterable[Any], depth: int = 2) -> bool:

@@ -14,7 +14,7 @@ _ALWAYS_HASHED = 256 << 20
 
 class InputFiles:
     def __init__(self, stamps: Stamps) -> None:
-        self._memos = stamps
+        self.stamps = stamps
         self._stamps: dict[Path, str] = {}
         self.digests: dict[Path, str] = {}
 
@@ -22,7 +22,7 @@ class InputFiles:
         if path not in self.digests:
             try:
                 self._stamps[path] = stamp(path)
-                self.digests[path] = self._memos.of_input(path, trust_above=_ALWAYS_HASHED)
+                self.digests[path] = self.stamps.of_input(path, trust_above=_ALWAYS_HASHED)
             except OSError as error:
                 message = f"cannot read {shown_path(path)}: {error.strerror}."
                 raise FeaturekitError(message) from None
@@ -38,7 +38,7 @@ class InputFiles:
         now = [path for declared in reached.declared for path in reached.paths_of(declared)]
         for path in dict.fromkeys([*reached.files, *now]):
             known = path in reached.files and self._untouched(path)
-            if not known or self._memos.of_input(path) != reached.files[path]:
+            if not known or self.stamps.of_input(path) != reached.files[path]:
                 raise _changed_midway(shown_path(path))
         if any(table_digest(query.collect()) != found for query, found in reached.queries):
             raise _changed_midway("what a lazy frame gives")

@@ -23,6 +23,7 @@ def of_class(kind: type) -> dict[str, Any]:
         name: member
         for name, member in sorted(vars(kind).items())
         if name not in _BOOKKEEPING and not _is_generated(name, member)
+        if not (name == "version" and member is None)
     }
 
 
@@ -69,6 +70,12 @@ def is_importable(function: FunctionType, module: str) -> bool:
     path = function.__qualname__.split(".")
     found: object = functools.reduce(lambda owner, name: getattr(owner, name, None), path, home)
     return found is function
+
+
+def version_of(value: object) -> object:
+    """The number that stands for a step's or a function's code, if it was given one."""
+    version = getattr(value, "version", None)
+    return version if isinstance(version, int | float | str) else None
 
 
 def is_code(value: object) -> bool:

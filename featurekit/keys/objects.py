@@ -7,8 +7,10 @@ key differ between two runs.
 
 import copyreg
 import functools
+import os
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from featurekit.core import libraries
@@ -19,6 +21,18 @@ class Importable(NamedTuple):
 
     module: str
     name: str
+
+
+class Opaque(NamedTuple):
+    """The little that an object shows. The statements that made it count too."""
+
+    shown: Any
+
+
+def _pipeline(nlp: Any) -> Opaque:
+    """spaCy's vocabulary grows with use, and its models are numbered as they are made."""
+    own = [pipe for _, pipe in nlp.pipeline if libraries.is_users_definition(pipe)]
+    return Opaque([nlp.to_bytes(exclude=["vocab"]), nlp.pipe_names, own])
 
 
 def _compiled(function: Any) -> Any:
@@ -52,23 +66,50 @@ _ESSENCES: dict[str, Callable[[Any], Any]] = {
     "_regex.Pattern": lambda it: (sys.modules["regex"], it.pattern, it.flags, it.named_lists),
     # Its table of deletions follows from the rest, and lies in the order of a set.
     "symspellpy.symspellpy.SymSpell": lambda it: vars(it) | {"_deletes": None},
+    "spacy.language.Language": _pipeline,
+    "sqlite3.Connection": lambda it: Opaque(it.execute("pragma database_list").fetchall()),
+    "typing.TypeAliasType": lambda alias: alias.__value__,
+    "typing_extensions.TypeAliasType": lambda alias: alias.__value__,
     "torch.Tensor": lambda tensor: tensor.numpy(force=True),
     "weakref.ReferenceType": lambda reference: reference(),
 }
 _INCIDENTAL = {*functools.WRAPPER_ASSIGNMENTS, "_stop_words_id"}  # The last is scikit-learn's.
-# `from random import shuffle` gives a method of a generator that starts at a random state.
-_SHARED = [
-    Importable("random", "_inst"),
-    Importable("numpy.random.mtrand", "_rand"),
-    Importable("sys", "stdout"),
-    Importable("sys", "stderr"),
-]
+_PATHS = ("name", "filename", "path")
+
+
+def shared_by_library(value: object) -> Importable | None:
+    """Where a library keeps this very object, such as its logger or its random generator."""
+    if value is sys.stdout or value is sys.stderr:
+        return Importable("sys", "a stream")
+    kind = type(value)
+    if kind.__module__ == "builtins" or libraries.is_users_definition(kind):
+        return None
+    parts = str(kind.__module__).split(".")
+    for module in (".".join(parts[: depth + 1]) for depth in range(len(parts))):
+        held = list(getattr(sys.modules.get(module), "__dict__", {}).items())
+        if names := [name for name, each in held if each is value]:
+            return Importable(module, min(names))
+    return None
 
 
 def essence(value: Any) -> Any:
-    for shared in _SHARED:
-        if value is getattr(sys.modules.get(shared.module), shared.name, None):
-            return shared
+    if shared := shared_by_library(value):
+        return shared
+    try:
+        return _shown(value)
+    except RecursionError:
+        raise
+    except Exception:  # A lock, a connection, an open file, or a model in compiled code.
+        return Opaque([attributes(value), *(_path_in(value, name) for name in _PATHS)])
+
+
+def _path_in(value: object, name: str) -> str | None:
+    with suppress(Exception):
+        return os.fspath(getattr(value, name))  # type: ignore[no-any-return]
+    return None
+
+
+def _shown(value: Any) -> Any:
     for kind in type(value).__mro__:
         if special := _ESSENCES.get(f"{kind.__module__}.{kind.__qualname__}"):
             return special(value)

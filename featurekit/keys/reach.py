@@ -15,6 +15,8 @@ from featurekit.core.files import File
 from featurekit.keys import builtin
 from featurekit.sources.source import Source
 
+_SELF_CONTAINED = {"builtins", "copyreg", "functools", "numpy", "polars", "re", "regex"}
+
 
 @dataclass
 class Reach:
@@ -34,7 +36,7 @@ class Reach:
     queries: list[tuple[pl.LazyFrame, str]] = field(default_factory=list)
     """Lazy frames, which read their files anew at each use, with the hash of what they gave."""
     strings: set[str] = field(default_factory=set)
-    """What the code spells out or holds under a name. Any of it may name a variable."""
+    """What the code spells out or holds under a name. Any of it may name a file or a variable."""
     holds_rows: bool = False
     """Whether it has a frame, a column or a long list, any of which may be training rows."""
     reads_environment: bool = False
@@ -42,8 +44,27 @@ class Reach:
     """Every attribute that users' code reads, from whatever object."""
     resets: list[Callable[[], object]] = field(default_factory=list)
     """Each empties a memo, which may hold the results of older code or of an older file."""
-    native_readers: list[str] = field(default_factory=list)
-    """Calls that open files where nobody can watch."""
+    foreign: set[str] = field(default_factory=set)
+    """The top-level modules of the libraries whose objects it holds, or that its code names."""
+    opaque: list[Any] = field(default_factory=list)
+    """Objects that do not show their state, and the variables' values that hold them."""
+    is_dynamic: bool = False
+    """Whether it finds code by a name that it may compute."""
+    is_seeded: bool = False
+    is_versioned: bool = False
+    modules: list[str] = field(default_factory=list)
+    """The files of the user's modules around it."""
+
+    @property
+    def is_tried(self) -> bool:
+        """Whether it runs code that nobody has vouched for, so that its results are checked."""
+        return bool(self.defined or self.opaque) and not self.is_versioned
+
+    @property
+    def is_watched(self) -> bool:
+        """Whether it may take something from outside as it runs."""
+        is_foreign = self.foreign - _SELF_CONTAINED
+        return self.is_tried or (bool(is_foreign) and not self.is_versioned)
 
     def note(self, label: str, found: str) -> None:
         # Lambdas and closures share their labels.
@@ -60,6 +81,7 @@ class Reach:
         if file and libraries.is_users(module, file) and Path(file).is_file():
             return module, file_digest(Path(file))  # compiled code, which has no other version
         self.libraries |= libraries.versions(file)
+        self.foreign.add(module.partition(".")[0])
         return module
 
     def paths_of(self, declared: File | Source) -> list[Path]:
@@ -67,9 +89,16 @@ class Reach:
         return declared.contents() if isinstance(declared, File) else declared.files(self.folder)
 
     def environment(self) -> dict[str, str]:
-        """The environment variables that the code can name."""
-        names = self.strings & os.environ.keys() if self.reads_environment else ()
-        return {name: os.environ[name] for name in sorted(names)}
+        """The environment variables whose names the code spells, whole or by a start or an end."""
+        if not self.reads_environment:
+            return {}
+        starts = tuple(text for text in self.strings if text.isupper() and text.endswith("_"))
+        ends = tuple(text for text in self.strings if text.isupper() and text.startswith("_"))
+        return {
+            name: value
+            for name, value in sorted(os.environ.items())
+            if name in self.strings or name.startswith(starts) or name.endswith(ends)
+        }
 
     def reads_input_names(self) -> bool:
         """Whether the code can see what its inputs are called, as `Rows.table` shows it."""

@@ -1,137 +1,188 @@
-"""Seeing what a user's code takes from outside as it runs, through Python's audit hooks."""
+"""Seeing which files a user's code reads, lists and writes, through Python's audit hooks."""
 
 import os
 import re
 import sys
 import threading
-from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from functools import cache, wraps
+from functools import cache
 from pathlib import Path
-from types import FrameType
+from types import CodeType, FrameType
 from typing import Any
 
 from featurekit.core import libraries
-from featurekit.core.files import matching
+from featurekit.store.stamps import stamp
 
-_POLARS_READ, _GETENV = "featurekit.polars_read", "featurekit.getenv"
-_EVENTS = {"open", "exec", "sqlite3.connect", "pickle.find_class", _POLARS_READ, _GETENV}
-# The system's own files, and compiled code.
-_NOT_DATA = re.compile(r"^/(proc|sys|etc|dev(?!/shm))/|[/\\](zoneinfo|__pycache__)[/\\]|\.nb[ic]$")
+_LISTINGS = {
+    "os.listdir": "*",
+    "os.scandir": "*",
+    "glob.glob": "",
+    "pathlib.Path.glob": "",
+    "pathlib.Path.rglob": "**",
+}
+_EVENTS = {
+    *("open", "exec", "sqlite3.connect", "pickle.find_class", "os.rename", "os.mkdir"),
+    *("subprocess.Popen", "os.system", *_LISTINGS),
+}
+# The system's own files, compiled code, and what never changes in a store.
+_NOT_DATA = re.compile(
+    r"^/(proc|sys|etc|dev(?!/shm))(/|$)|[/\\](zoneinfo|__pycache__)([/\\]|$)|\.nb[ic]$"
+    r"|[/\\](work|objects|stamps)[/\\][0-9a-f]{32}"
+)
 # These call the watched code, so the frames beyond them are not its own.
-_CALLERS = re.compile(r"featurekit\.(building|keys|recipe|core\.calls)")
+_CALLERS = re.compile(r"featurekit\.(building|keys|recipe|portable|results|core\.calls)")
 # These read code on Python's behalf: to find or import it, to quote it, or to compile it.
 _MACHINERY = re.compile(
     r"_frozen_importlib|importlib\.(_bootstrap|metadata)|linecache|numba|llvmlite"
 )
 
 
-@dataclass(eq=False)
-class Watch:
-    """What one thread takes, and what the code in `code_files` takes on any thread."""
+@dataclass
+class Seen:
+    read: dict[Path, str] = field(default_factory=dict)
+    """Each file's stamp when it was first opened, which is empty if it was not there."""
+    listed: set[Path] = field(default_factory=set)
+    """Globs. A folder that was listed is `folder/*`."""
+    written: set[Path] = field(default_factory=set)
+    """Opened in a way that could change it."""
 
-    code_files: Collection[str]
-    variables: set[str] = field(default_factory=set)
-    """The environment variables that this code itself looked up."""
-    unpickled: set[tuple[str, str]] = field(default_factory=set)
-    """The classes and functions that pickles named, by module and name."""
-    _thread: int = field(default_factory=threading.get_ident)
-    _existed: dict[Path, bool] = field(default_factory=dict)
-    _written: set[Path] = field(default_factory=set)
+    def add(self, other: "Seen") -> None:
+        self.read = other.read | self.read
+        self.listed |= other.listed
+        self.written |= other.written
 
     def files(self) -> list[Path]:
         """What was read or looked for, but for the code's own temporary files."""
-        return [path for path, existed in self._existed.items() if path.exists() or not existed]
+        return [path for path, found in self.read.items() if stamp_of(path) or not found]
+
+
+@dataclass(eq=False)
+class _Watch:
+    """What one thread does, and what `code` does on any thread."""
+
+    code: Collection[CodeType] | None
+    seen: Seen = field(default_factory=Seen)
+    _thread: int = field(default_factory=threading.get_ident)
+    _made: set[Path] = field(default_factory=set)
 
     def hear(self, event: str, arguments: tuple[Any, ...], frame: FrameType) -> None:
-        if event == _GETENV:
-            if _caller(frame).f_code.co_filename in self.code_files:
-                self.variables.add(arguments[0])
-        elif event == "pickle.find_class":
-            if self._covers(frame):
-                self.unpickled.add(arguments)
-        elif event == "exec" and str(frame.f_globals.get("__name__")).startswith("numba."):
-            pass  # It compiles each array expression under the name of the user's file.
-        elif (paths := _paths(event, arguments[0])) and self._covers(frame, event == "exec"):
-            flags = arguments[2] if event == "open" else os.O_RDONLY
-            if flags & (os.O_TRUNC | os.O_EXCL):
-                self._written.update(paths)
-            elif not flags & (os.O_WRONLY | os.O_CREAT):
-                self._existed |= {p: p.exists() for p in paths if p not in self._written}
+        caller = str(frame.f_globals.get("__name__"))
+        # numba compiles each array expression under the name of the user's file.
+        if caller.startswith("numba.") or not self._covers(frame, machinery=event == "exec"):
+            return
+        if event in _LISTINGS:
+            if _LISTINGS[event] != "*" or not _is_for_a_glob(frame):
+                below = Path(_LISTINGS[event], *arguments[1:2] * event.startswith("pathlib"))
+                folders = (
+                    path for path in data_paths(arguments[0] or ".") if not self._is_made(path)
+                )
+                self.seen.listed.update(folder / below for folder in folders)
+            return
+        flags = arguments[2] if event == "open" else os.O_RDWR * (event == "sqlite3.connect")
+        for path in (path for name in _names(event, arguments) for path in data_paths(name)):
+            if event == "os.mkdir":
+                self._made.update([] if path.exists() else [path])
+            elif event == "os.rename" or flags & (os.O_TRUNC | os.O_EXCL | os.O_WRONLY):
+                self.seen.written.add(path)
+            elif not (path in self.seen.written or self._is_made(path) or os.path.isdir(path)):
+                if (found := stamp_of(path)) or event in ("open", "sqlite3.connect"):
+                    self.seen.read.setdefault(path, found)
+                self.seen.written.update([path] if flags & os.O_RDWR else [])
 
-    def _covers(self, frame: FrameType | None, machinery: bool = False) -> bool:
+    def _is_made(self, path: Path) -> bool:
+        return bool(self._made) and not self._made.isdisjoint([path, *path.parents])
+
+    def _covers(self, frame: FrameType | None, machinery: bool) -> bool:
         while frame:
-            if frame.f_code.co_filename in self.code_files:
-                return True
             module = str(frame.f_globals.get("__name__"))
             if _MACHINERY.match(module) and not machinery:
                 return False
-            is_featurekits = _CALLERS.match(module) and module != __name__
-            if is_featurekits or libraries.is_users(module, frame.f_globals.get("__file__")):
+            if _CALLERS.match(module):
                 break
+            if libraries.is_users(module, frame.f_globals.get("__file__")):
+                if self.code is None or frame.f_code in self.code:
+                    return True
+                if threading.get_ident() == self._thread:
+                    break
             frame = frame.f_back
         return threading.get_ident() == self._thread
 
 
-_watches: list[Watch] = []
+_watches: list[_Watch] = []
 
 
 @contextmanager
-def watching(code_files: Collection[str] = ()) -> Iterator[Watch]:
+def watching(code: Collection[CodeType] | None = ()) -> Iterator[Seen]:
+    """With None, any code of the user's counts on any thread."""
     _install()
-    watch = Watch(code_files)
+    watch = _Watch(code)
     _watches.append(watch)
     try:
-        yield watch
+        yield watch.seen
     finally:
         _watches.remove(watch)
+
+
+def stamp_of(path: Path) -> str:
+    with suppress(OSError, ValueError):
+        return stamp(path)
+    return ""
+
+
+def data_paths(name: object) -> list[Path]:
+    """The path that a name stands for, unless it is the system's or a library's."""
+    if not isinstance(name, str | bytes | os.PathLike) or name in ("", ":memory:"):
+        return []
+    text = without_scheme(os.fsdecode(name))
+    text = os.path.abspath(os.path.expanduser(text.replace("\0", "")))
+    return [] if _NOT_DATA.search(text) or libraries.is_installed(text) else [Path(text)]
+
+
+def without_scheme(text: str) -> str:
+    """The file in an address such as `file:words.db?mode=ro` or `sqlite:///words.db`."""
+    found = re.fullmatch(r"(?:file:(?://)?|\w+:///)([^?]*).*", text)
+    return found[1] if found else text
+
+
+def words_of(command: str) -> list[str]:
+    """What may name a file in a shell command or a query."""
+    return [
+        *re.findall(r"""['"]([^'"\n]+)['"]""", command),
+        *re.findall(r"""[^\s'"=<>|;(),]+""", command),
+    ]
+
+
+def _is_for_a_glob(frame: FrameType) -> bool:
+    """A glob lists whole folders, but only what it matches counts."""
+    callers = filter(None, [frame, frame.f_back])
+    names = (f"{each.f_globals.get('__name__')}.{each.f_code.co_name}" for each in callers)
+    return any(re.match(r"glob\.|pathlib.*\._(select|iterate)", name) for name in names)
+
+
+def _names(event: str, arguments: tuple[Any, ...]) -> list[Any]:
+    match event:
+        case "exec":
+            return [getattr(arguments[0], "co_filename", None)]
+        case "pickle.find_class":
+            return [libraries.file_of(sys.modules.get(arguments[0]))]
+        case "os.rename":
+            return [arguments[1]]
+        case "subprocess.Popen" | "os.system":
+            given, folder = arguments[1:3] if event != "os.system" else (arguments[0], None)
+            parts = list(map(os.fsdecode, given if isinstance(given, list | tuple) else [given]))
+            words = [*parts, *(word for part in parts[:100] for word in words_of(part[:1000]))]
+            return [os.path.join(os.fsdecode(folder or ""), word) for word in words]
+    return [arguments[0]]
 
 
 @cache
 def _install() -> None:
     sys.addaudithook(_hear)
-    # Neither the environment nor polars, which opens files in Rust, raises an event of its own.
-    environment: Any = os.environ
-    environment.encodekey = _announcing(_GETENV, environment.encodekey)
-    for name, module in sys.modules.copy().items():
-        if name.startswith("polars.io.") and (tidy := vars(module).get("normalize_filepath")):
-            vars(module)["normalize_filepath"] = _announcing(_POLARS_READ, tidy)
-
-
-def _announcing(event: str, function: Callable[..., Any]) -> Callable[..., Any]:
-    @wraps(function)
-    def announced(subject: Any, **options: Any) -> Any:
-        result = function(subject, **options)
-        sys.audit(event, subject)
-        return result
-
-    return announced
 
 
 def _hear(event: str, arguments: tuple[Any, ...]) -> None:
     if _watches and event in _EVENTS:
         for watch in list(_watches):
             watch.hear(event, arguments, sys._getframe(1))
-
-
-def _caller(frame: FrameType) -> FrameType:
-    """Who asked the environment, seen past `os.getenv` and the methods of a mapping."""
-    between = (__name__, "os", "collections.abc")
-    while frame.f_back and frame.f_globals.get("__name__") in between:
-        frame = frame.f_back
-    return frame
-
-
-def _paths(event: str, subject: Any) -> list[Path]:
-    """The user's files that an event is about."""
-    name = getattr(subject, "co_filename", None) if event == "exec" else subject
-    if not isinstance(name, str | bytes | os.PathLike) or name in ("", ":memory:"):
-        return []
-    name = os.path.abspath(os.path.expanduser(os.fsdecode(name)))  # noqa: PTH100, PTH111
-    if _NOT_DATA.search(name) or libraries.is_installed(name):
-        return []
-    path = Path(name)
-    if event == _POLARS_READ:
-        return matching(path / "**/*" if path.is_dir() else path)
-    return [] if path.is_dir() or (event == "exec" and not path.is_file()) else [path]

@@ -3,7 +3,7 @@
 import os
 import re
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import redirect_stdout, suppress
 from dataclasses import dataclass
 from io import StringIO
@@ -14,10 +14,13 @@ from featurekit.core import libraries
 from featurekit.core.failures import explained
 from featurekit.core.files import File, tail_of
 from featurekit.errors import FeaturekitError, quoted, shown_path
+from featurekit.keys.statements import source_of
+from featurekit.keys.top_level import variables_in
 from featurekit.keys.watching import watching
 from featurekit.portable.pickling import Freezer
 from featurekit.portable.program import MAIN, RECIPE, VALUES, Module, Program
-from featurekit.portable.scripts import NoSource, source_of
+from featurekit.portable.relocating import Relocation
+from featurekit.portable.scripts import NoSource
 from featurekit.portable.slicing import sliced
 from featurekit.recipe.plan import Plan
 from featurekit.recipe.workspace import users_modules
@@ -34,6 +37,8 @@ class Captured(NamedTuple):
     variables: set[str]
     """The environment variables that its source reads as it runs."""
     table_rows: int
+    files: list[Path]
+    """The undeclared files and folders whose copies it reads."""
     not_source: str = ""
     """Why it holds live objects and no source, if it does."""
 
@@ -45,6 +50,8 @@ class Capture:
     plan: Plan
     given: Mapping[str, object]
     """The parameters that were set."""
+    undeclared: Collection[Path] = ()
+    """The files that its code was seen or likely to read."""
 
     def __post_init__(self) -> None:
         self._reaches = [node.definition.reached for node in self.plan.nodes.values()]
@@ -87,29 +94,38 @@ class Capture:
             ) from error
         return found._replace(not_source=why)
 
-    def _proved(self, modules: dict[str, Module], *pickled: Any) -> Captured:
+    def _proved(self, modules: dict[str, Module], values: list[Any], *rest: Any) -> Captured:
+        captured = self._captured(modules, values, *rest)
+        with watching() as seen, redirect_stdout(StringIO()):
+            recipe = captured.program.run(self.files).recipe
+        known = [*self.files.values(), *self.undeclared]
+        for path in (path for path in seen.files() if path.exists()):
+            if not any(map(path.is_relative_to, known)):
+                raise FeaturekitError(f"its code reads {shown_path(path)}")
+        again = Plan(recipe, self.plan.folder, list(self.plan.features), self._known_digest)
+        for name, node in self.plan.nodes.items():
+            if name not in again.nodes or again.nodes[name].signature(True) != node.signature(True):
+                raise FeaturekitError(f"feature {quoted(node.owner)} comes out differently")
+        if not self.undeclared:
+            return captured
+        moving = Relocation(self.undeclared, [Path.cwd(), self.plan.recipe.site.folder])
+        moved = self._captured(*moving.applied(modules, values), *rest)
+        return moved._replace(files=list(dict.fromkeys(moving.used)))
+
+    def _captured(self, modules: dict[str, Module], *pickled: Any) -> Captured:
         freezer = Freezer(self.secrets)
         with explained(self.plan.recipe.site):
             content = freezer.dumps(pickled)
         program = Program(modules, content, libraries.PYTHON if freezer.has_code else None)
-        with watching(set(map(program.file_of, modules))) as watch, redirect_stdout(StringIO()):
-            recipe = program.run(self.files).recipe
-        for path in (path for path in watch.files() if path.exists()):
-            if not any(map(path.is_relative_to, self.files.values())):
-                raise FeaturekitError(f"its code reads {shown_path(path)}")
-        again = Plan(recipe, self.plan.folder, list(self.plan.features), self._known_digest)
-        for name, node in self.plan.nodes.items():
-            if name not in again.nodes or again.nodes[name].signature() != node.signature():
-                raise FeaturekitError(f"feature {quoted(node.owner)} comes out differently")
-        return Captured(program, watch.variables | freezer.variables, freezer.table_rows)
+        variables = variables_in(module.source for module in modules.values())
+        return Captured(program, variables | freezer.variables, freezer.table_rows, [])
 
     def _known_digest(self, path: Path) -> str:
         return next((each.files[path] for each in self._reaches if path in each.files), "")
 
     def _secrets(self) -> dict[str, str]:
         """Credentials in the environment, and other such variables that the user's code names."""
-        readers = [text for text in self._sources() if re.search("environ|getenv", text)]
-        named = {name for text in readers for name in re.findall(r"""["'](\w+)["']""", text)}
+        named = variables_in(self._sources())
         named.update(name for reached in self._reaches for name in reached.environment())
         # A plain word or a path is no secret, and may well stand in the data for another reason.
         return {

@@ -5,10 +5,12 @@ import io
 import marshal
 import os
 import pickle
+import pkgutil
 import re
 import sys
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
+from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
@@ -21,6 +23,7 @@ from featurekit.core.expressions import put_together, taken_apart
 from featurekit.core.files import File, file, tail_of
 from featurekit.core.step import Step
 from featurekit.errors import FeaturekitError, quoted
+from featurekit.keys.objects import shared_by_library
 from featurekit.recipe.workspace import installed, users_modules
 
 _OF_THE_IMPORT_SYSTEM = {"__builtins__", "__loader__", "__spec__"}
@@ -70,6 +73,8 @@ class ByValue(cloudpickle.Pickler):  # type: ignore[misc]
             # As state, which is read after the module exists, so that modules may form a cycle.
             names = {k: v for k, v in vars(value).items() if k not in _OF_THE_IMPORT_SYSTEM}
             return _module, (value.__name__,), names
+        if (shared := shared_by_library(value)) and shared.module != "sys":
+            return pkgutil.resolve_name, (f"{shared.module}:{shared.name}",)
         reduced = super().reducer_override(value)
         if isinstance(value, type) and reduced is not NotImplemented and len(reduced) > 2:
             # Read in this process, a class with a tracking id would overwrite the user's own.
@@ -164,6 +169,10 @@ def _is_public(kind: type) -> bool:
 
 def _public(name: str) -> Any:
     return getattr(featurekit, name)
+
+
+def moved_path(tail: str, is_text: bool) -> str | Path:
+    return str(file(tail)) if is_text else file(tail).path
 
 
 def _frame(content: bytes, kind: str) -> Any:

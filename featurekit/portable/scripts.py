@@ -2,18 +2,16 @@
 
 import ast
 import importlib.util
-import linecache
 import sys
-import warnings
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from types import ModuleType
 from typing import Any
 
 from featurekit.core import libraries
+from featurekit.keys.statements import Statement, parsed, source_of
 from featurekit.portable.program import RECIPE
-from featurekit.portable.statements import Statement, without_rows
+from featurekit.portable.trimming import without_rows
 from featurekit.recipe.scope import Scope
 
 UNKNOWN = "__unknown__"
@@ -30,15 +28,15 @@ class Script:
 
     @classmethod
     def of_module(cls, module: ModuleType) -> "Script":
-        return cls.of(_parsed(source_of(libraries.file_of(module) or "")), vars(module))
+        return cls.of(parsed(source_of(libraries.file_of(module) or "")), vars(module))
 
     @classmethod
     def of_scope(cls, scope: Scope) -> "Script":
         """The code around the call that made a recipe. One more statement gives it a name."""
         # IPython lists its cells in `_ih`. The recipe's own is the last that had started by then.
-        cells = [_parsed(cell) for cell in scope.globals.get("_ih", ())]
+        cells = [parsed(cell) for cell in scope.globals.get("_ih", ())]
         source = source_of(scope.file)
-        running = _parsed(source) if source or not cells else cells[scope.cell - 1]
+        running = parsed(source) if source or not cells else cells[scope.cell - 1]
         if (own := _up_to_call(running, scope)) is None:
             raise NoSource("the source of the code that made the recipe is not at hand")
         before, after = cells[: max(scope.cell - 1, 0)], cells[scope.cell :]
@@ -58,30 +56,8 @@ class Script:
         )
 
 
-def source_of(file: str) -> str:
-    linecache.checkcache(file)
-    return "".join(linecache.getlines(file))
-
-
 def absolute(module: str | None, level: int, package: str | None) -> str:
     return importlib.util.resolve_name("." * level + (module or ""), package)
-
-
-def _parsed(source: str) -> list[ast.stmt]:
-    with suppress(SyntaxError, ValueError), warnings.catch_warnings(action="ignore"):
-        return [part for node in ast.parse(source).body for part in _without_magic(node)]
-    return []
-
-
-def _without_magic(node: ast.stmt) -> list[ast.stmt]:
-    """IPython turns the code under `%time` or `%%capture` into a text in a call."""
-    match node:
-        case ast.Expr(
-            ast.Call(func, [ast.Constant("time" | "capture"), *_, ast.Constant(str(code))])
-        ):
-            if getattr(func, "attr", "") in ("run_line_magic", "run_cell_magic"):
-                return _parsed(code)
-    return [node]
 
 
 def _up_to_call(body: list[ast.stmt], scope: Scope) -> list[ast.stmt] | None:

@@ -19,16 +19,23 @@ from typing import Any
 
 from featurekit.core import libraries
 from featurekit.keys import bytecode
+from featurekit.keys.statements import (
+    ACTS,
+    READS,
+    REGISTERS,
+    SETS_UP,
+    Statement,
+    at_once,
+    called,
+    chain_of,
+)
 from featurekit.portable.pickling import is_plain
 from featurekit.portable.program import MAIN, RECIPE, VALUES, Module
 from featurekit.portable.scripts import UNKNOWN, NoSource, Script, absolute
-from featurekit.portable.statements import ACTS, READS, Statement, at_once, called, chain_of
 from featurekit.recipe.scope import Scope
 
-_SETS_UP = re.compile("set|seed|config|register|add|load|enable|disable")
 _EDITS = re.compile("pop|append|update|extend|insert|add|setdefault|remove|clear|sort|shuffle|next")
 _ENVIRONMENT = re.compile(r"\b(environ|getenv)\b")
-_REGISTERS = re.compile("register|component|factory")
 
 
 def sliced(scope: Scope) -> tuple[dict[str, Module], list[Any]]:
@@ -53,10 +60,12 @@ class _Slice:
         self._is_tainted = cache(self._traces_to_environment)
         self._is_plain = cache(lambda name: is_plain(script.values[name]))
         slices[name] = self
+        finds_subclasses = any("__subclasses__" in s.uses.attributes for s in script.statements)
         for place, statement in enumerate(script.statements):
             decorators = map(ast.unparse, getattr(statement.node, "decorator_list", []))
             is_future = getattr(statement.node, "module", "") == "__future__"
-            if is_future or any(map(_REGISTERS.search, decorators)):
+            is_found = finds_subclasses and getattr(statement.node, "bases", None)
+            if is_future or is_found or any(map(REGISTERS.search, decorators)):
                 self._keep(place, place)
 
     def module(self) -> Module:
@@ -100,7 +109,7 @@ class _Slice:
             return True
         # Of the calls to a library, only those that set it up matter later.
         is_ours = value.__name__.partition(".")[0] in {"featurekit", *sys.stdlib_module_names}
-        return not is_ours and any(map(_SETS_UP.search, statement.changes[name]))
+        return not is_ours and any(map(SETS_UP.search, statement.changes[name]))
 
     def _lets_a_helper_fill(self, statement: Statement, name: str) -> bool:
         """As in `add_features(features)`, or under a decorator that enters a function there."""

@@ -1,21 +1,31 @@
 """A recipe made ready to build: its file run, its graph planned, its code fingerprinted."""
 
+import ast
 import os
+import re
 import zipfile
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from featurekit.core import forks
+from featurekit.core.digests import digest
 from featurekit.core.failures import explained
 from featurekit.errors import FeaturekitError, Site, choices, quoted, shown_path
 from featurekit.keys.inputs import InputFiles
-from featurekit.keys.watching import watching
+from featurekit.keys.named_files import named_files
+from featurekit.keys.statements import ACTS, called, parsed, source_of
+from featurekit.keys.top_level import TopLevel, variables_in
+from featurekit.keys.watching import Seen, watching
 from featurekit.recipe.parameters import Settings
 from featurekit.recipe.plan import Plan
 from featurekit.recipe.recipe import Recipe
 from featurekit.recipe.workspace import Workspace
 from featurekit.store.store import Store
+
+_READS_UNSEEN = re.compile(
+    r"(\b(read|scan|from|load)_\w+|load|dataset|Dataset|File|sql|connect|exists)\("
+)
 
 
 @dataclass(frozen=True)
@@ -27,6 +37,10 @@ class Loaded:
     files: InputFiles
     code_files: dict[Path, str]
     """The recipe's files, and those that it read as it ran, each with its hash."""
+    named: set[Path]
+    """More files and globs that it may have read."""
+    variables: dict[str, list[str]]
+    """The environment variables that it names, with their hashes before and after it ran."""
     store: Store
 
 
@@ -40,10 +54,10 @@ def load_recipe(
     forks.require_queries("a build")
     settings = Settings(params, None if data is None else Path(data).expanduser().absolute())
     workspace = Workspace(None if isinstance(given, Recipe) else recipe_file(given))
-    files = InputFiles(store.stamps)
+    files, before = InputFiles(store.stamps), dict(os.environ)
     with workspace.importing():
-        recipe, opened = (
-            (given, []) if isinstance(given, Recipe) else run_recipe(workspace, settings)
+        recipe, seen = (
+            (given, Seen()) if isinstance(given, Recipe) else run_recipe(workspace, settings)
         )
         for name in params.keys() - settings.declared.keys():
             known = choices(name, settings.declared, "parameters")
@@ -56,13 +70,39 @@ def load_recipe(
             raise FeaturekitError(f"there is no data folder {shown_path(folder)}.", recipe.site)
         plan = Plan(recipe, folder, only, files.digest)
         reaches = [node.definition.reached for node in plan.nodes.values()]
+    opened = seen.files()
     for reached in reaches:
         opened += [Path(file) for file in reached.code_files if Site(file, 0).is_file]
     opened += [Path(recipe.site.file)] if recipe.site.is_file else []
     opened = [path for path in opened if path.is_file() and not path.is_relative_to(store.root)]
-    code_files = {path.absolute(): files.digest(path) for path in opened}
+    code_files = {path.absolute(): files.digest(path) for path in opened} | workspace.sources
+    top_level = TopLevel(vars(module) for module in workspace.modules.values())
+    named = seen.listed | _named_at_the_top(top_level, {Path.cwd(), folder, recipe.site.folder})
+    variables = {
+        name: sorted({digest(before.get(name)), digest(os.environ.get(name))})
+        for name in sorted(variables_in(top_level.sources()))
+    }
     name = recipe.name_in(workspace.file)
-    return Loaded(name, plan, workspace, settings, files, code_files | workspace.sources, store)
+    return Loaded(
+        name, plan, workspace, settings, files, code_files, named - seen.written, variables, store
+    )
+
+
+def _named_at_the_top(top_level: TopLevel, roots: set[Path]) -> set[Path]:
+    """What a recipe's file may have read through compiled code, as pandas and polars do."""
+    strings: set[str] = set()
+    for names in top_level.namespaces:
+        source = source_of(names.get("__file__") or "")
+        if _READS_UNSEEN.search(source):
+            nodes = [part for node in parsed(source) for part in ast.walk(node)]
+            puts_out = (ast.walk(node) for node in nodes if ACTS.fullmatch(called(node)))
+            outputs = {id(part) for parts in puts_out for part in parts}
+            constants = (
+                n.value for n in nodes if isinstance(n, ast.Constant) and id(n) not in outputs
+            )
+            values = (value for name, value in names.items() if not name.startswith("__"))
+            strings.update(str(v) for v in (*constants, *values) if isinstance(v, str | Path))
+    return named_files(strings, roots) if strings else set()
 
 
 def recipe_file(given: str | os.PathLike[str]) -> Path:
@@ -78,10 +118,10 @@ def recipe_file(given: str | os.PathLike[str]) -> Path:
     return path
 
 
-def run_recipe(workspace: Workspace, settings: Settings) -> tuple[Recipe, list[Path]]:
+def run_recipe(workspace: Workspace, settings: Settings) -> tuple[Recipe, Seen]:
     top = Site(str(workspace.file), 1)
-    with explained(top), settings.applied(), watching() as watch:
+    with explained(top), settings.applied(), watching() as seen:
         recipe = getattr(workspace.run(), "recipe", None)
     if not isinstance(recipe, Recipe):
         raise FeaturekitError("the file must set `recipe = fk.Recipe(...)` at its top level.", top)
-    return recipe, watch.files()
+    return recipe, seen

@@ -81,9 +81,10 @@ class Node:
             for field, of in self.inputs.items()
         }
 
-    def signature(self) -> str:
+    def signature(self, own: bool = False) -> str:
         """The hash of its definition and of what it reads. Equal ones can share a state."""
-        return digest(self.definition.key, list(self.inputs), [s.name for s in self.sources()])
+        key = self.definition.own_key if own else self.definition.key
+        return digest(key, list(self.inputs), [s.name for s in self.sources()])
 
 
 FOLDS = "(folds)"
@@ -100,7 +101,9 @@ class Plan:
         hash_file: Callable[[Path], str] = file_digest,
     ) -> None:
         self.recipe, self.folder = recipe, folder
-        self._define = partial(define, folder=folder, hash_file=hash_file)
+        self._define = partial(
+            define, folder=folder, hash_file=hash_file, home=recipe.scope.globals
+        )
         self.nodes: dict[str, Node] = {}
         self.columns: dict[str, Reader] = {}
         self._nested: dict[int, Node] = {}

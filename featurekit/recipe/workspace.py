@@ -9,20 +9,17 @@ import importlib
 import importlib.abc
 import importlib.machinery
 import importlib.util
+import re
 import sys
 import threading
 import weakref
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from pathlib import Path
-from types import CodeType, ModuleType
-
-import polars as pl
+from pathlib import Path, PurePath
+from types import CodeType, FunctionType, ModuleType
 
 from featurekit.core import libraries
 from featurekit.core.digests import bytes_digest
-from featurekit.core.step import Step
-from featurekit.recipe.recipe import Recipe
 
 _RECIPE = "__recipe__"  # The same wherever the file lies, because `__name__` can reach a key.
 Edit = Callable[[ast.Module], ast.Module]
@@ -39,6 +36,7 @@ class Workspace(importlib.abc.MetaPathFinder):
         """The hash of each source file, as it was compiled."""
         self.modules: dict[str, ModuleType] = {}
         self._folders = [str(file.parent)] if file else []
+        self._found: set[str] = set()
         weakref.finalize(self, let_go, self.modules).atexit = False
 
     def run(self) -> ModuleType:
@@ -73,7 +71,10 @@ class Workspace(importlib.abc.MetaPathFinder):
             yield
             return
         with installed(self.modules), self._searching():
-            yield
+            try:
+                yield
+            finally:  # What is first imported as a feature runs belongs to this build too.
+                self.modules |= {n: sys.modules[n] for n in self._found if n in sys.modules}
 
     @contextmanager
     def _searching(self) -> Iterator[None]:
@@ -96,6 +97,7 @@ class Workspace(importlib.abc.MetaPathFinder):
         spec = next(filter(None, (finder.find_spec(name, path, target) for finder in others)), None)
         from_source = spec and type(spec.loader) is importlib.machinery.SourceFileLoader
         if spec and spec.origin and from_source and not libraries.is_installed(spec.origin):
+            self._found.add(name)
             spec.loader = _SourceLoader(name, spec.origin, self)
         return spec
 
@@ -129,21 +131,24 @@ def installed(modules: dict[str, ModuleType]) -> Iterator[None]:
 
 
 def let_go(modules: Mapping[str, ModuleType]) -> None:
-    """Drop the globals that hold expressions, once nothing can run them.
+    """Drop a finished build's globals, but for code and small constants, which a library may use.
 
-    polars hides an expression's function from the garbage collector, so a module that holds the
-    expression, and whose function it is, would stay for ever with all its data.
+    polars hides an expression's function from the garbage collector, and remembers the last few
+    besides. Through them, each module would stay for ever with all its data.
     """
     for names in map(vars, modules.values()):
-        for name in [name for name, value in names.items() if _holds_expression(value)]:
+        for name in [n for n, v in names.items() if not (n.startswith("__") or _is_light(v))]:
             del names[name]
 
 
-def _holds_expression(value: object, depth: int = 3) -> bool:
-    if isinstance(value, dict | list | tuple) and depth and len(value) < 10_000:
+def _is_light(value: object, depth: int = 3) -> bool:
+    if sys.getsizeof(value) > 100_000:
+        return False
+    if isinstance(value, dict | list | tuple | set | frozenset):
         items = value.values() if isinstance(value, dict) else value
-        return any(_holds_expression(item, depth - 1) for item in items)
-    return isinstance(value, pl.Expr | Step | Recipe)
+        return depth > 0 and all(_is_light(item, depth - 1) for item in items)
+    light = ModuleType, FunctionType, type, str, float, int, re.Pattern, PurePath, type(None)
+    return isinstance(value, light)
 
 
 def users_modules() -> list[str]:

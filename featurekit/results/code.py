@@ -10,9 +10,10 @@ from types import FunctionType
 from typing import Any
 
 from featurekit.core import forks
-from featurekit.errors import FeaturekitError, quoted, shown_path
+from featurekit.errors import FeaturekitError, printable, quoted, shown_path
 from featurekit.keys import bytecode
 from featurekit.keys.inputs import InputFiles
+from featurekit.keys.observed import Observer
 from featurekit.recipe.loading import recipe_file, run_recipe
 from featurekit.recipe.parameters import Settings, literals
 from featurekit.recipe.plan import Node, Plan
@@ -29,7 +30,12 @@ _WAYS_ON = (
 
 class Code:
     def __init__(
-        self, plan: Plan, workspace: Workspace, settings: Settings, files: InputFiles
+        self,
+        plan: Plan,
+        workspace: Workspace,
+        settings: Settings,
+        files: InputFiles,
+        manifest: Manifest,
     ) -> None:
         self.plan, self.workspace, self.settings, self.files = plan, workspace, settings, files
         reaches = [node.definition.reached for node in plan.transformed]
@@ -37,6 +43,9 @@ class Code:
         self._with_users_code = [
             node for node, each in zip(plan.transformed, reaches, strict=True) if each.defined
         ]
+        self.observer = Observer(plan.recipe.site.folder, files.stamps)
+        records = manifest.features | manifest.nested
+        self.observed = {node: records[node.name].lineage.observed for node in plan.transformed}
         self._globals = self._globals_now()
 
     @contextmanager
@@ -47,6 +56,10 @@ class Code:
             raise FeaturekitError(
                 f"{shown_path(changed)} has changed since this build. Build again."
             )
+        for label in (
+            each for seen in self.observed.values() for each in self.observer.changed(seen)
+        ):
+            raise FeaturekitError(f"{printable(label)} has changed since this build. Build again.")
         with self.workspace.running() if self._with_users_code else nullcontext():
             for node, names, name, value in self._globals:
                 if (
@@ -80,7 +93,7 @@ def find_code(
     params: Mapping[str, object],
 ) -> Code:
     """Run the given recipe, or else the file that the build came from on this machine."""
-    from featurekit.portable.statements import without_tables
+    from featurekit.portable.trimming import without_tables
 
     forks.require_queries("a recipe's code")
     cannot = f"cannot run the code of {manifest.reference}"
@@ -100,7 +113,7 @@ def find_code(
     data = Path(run.data) if run and run.is_data_given else None
     settings = Settings({**params, **literals(run.given if run else {})}, data)
     signatures = run.signatures if run else manifest.signatures()
-    attempt = partial(_checked, store, list(manifest.features), signatures, given, settings)
+    attempt = partial(_checked, store, manifest, signatures, given, settings)
     # A file that reads its rows at the top need not, unless its features are made from them.
     with suppress(FeaturekitError):
         return attempt(without_tables)
@@ -124,7 +137,7 @@ def _files_of(store: Store, run: Run) -> list[Path]:
 
 def _checked(
     store: Store,
-    features: list[str],
+    manifest: Manifest,
     expected: Mapping[str, str],
     given: Recipe | Path,
     settings: Settings,
@@ -134,7 +147,7 @@ def _checked(
     files = InputFiles(store.stamps)
     with workspace.importing(), redirect_stdout(StringIO()):
         recipe = given if isinstance(given, Recipe) else run_recipe(workspace, settings)[0]
-        plan = Plan(recipe, settings.data or recipe.data, features, files.digest)
+        plan = Plan(recipe, settings.data or recipe.data, list(manifest.features), files.digest)
         # Every key is made now, while imports still find the recipe's own modules.
         signatures = {node: node.signature() for node in plan.nodes.values()}
     for node in plan.transformed:
@@ -144,4 +157,4 @@ def _checked(
                 "parameter, a declared file or a library has changed",
                 node.site,
             )
-    return Code(plan, workspace, settings, files)
+    return Code(plan, workspace, settings, files, manifest)

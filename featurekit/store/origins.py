@@ -1,19 +1,26 @@
 """Whether the files that a build was made from have changed since."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from featurekit.core.digests import digest
-from featurekit.core.files import matching
+from featurekit.core.files import File, is_content, matching
 from featurekit.store.records import Origin
 from featurekit.store.store import Store
 
 
-def origin(store: Store, folder: Path, pattern: str, digests: Mapping[Path, str]) -> Origin:
+def origin(store: Store, folder: Path, pattern: str, hash_file: Callable[[Path], str]) -> Origin:
     """Describe the files at `pattern`, by the hashes that they had when the build read them."""
-    read = [digests.get(path, "") for path in matching(folder / pattern)]
+    try:
+        read = list(map(hash_file, _files(folder / pattern)))
+    except (OSError, ValueError, NotImplementedError):
+        read = []
     return Origin(str(folder), from_cache(store, folder), pattern, digest(read))
+
+
+def _files(path: Path) -> list[Path]:
+    return File(path).contents() if path.is_file() else list(filter(is_content, matching(path)))
 
 
 def from_cache(store: Store, path: Path) -> str:
@@ -31,7 +38,7 @@ def changed(store: Store, origins: Iterable[Origin]) -> list[Path]:
             Path(source.folder),
         ):
             try:
-                digests = [store.stamps.of_input(p) for p in matching(folder / source.pattern)]
+                digests = [store.stamps.of_input(p) for p in _files(folder / source.pattern)]
             except (OSError, ValueError, NotImplementedError):
                 continue  # What this user cannot read is as good as not on disk.
             if digests:

@@ -47,6 +47,10 @@ class Entry(Struct, frozen=True):
     """Whether it is the copy of the source columns, which stays on this machine."""
     with_nan: list[str] = []
     """The source columns in which NaN is a value of its own."""
+    observed: dict[str, str] = {}
+    """The files that its code was seen or likely to use, each with a hash."""
+    generation: int = 0
+    """Set in the one kind of entry that is replaced: the note of a definition's generation."""
 
 
 class Parameter(Struct, frozen=True):
@@ -65,6 +69,8 @@ class Lineage(Struct, frozen=True):
     inputs: dict[str, dict[str, str]]
     """The content of what it reads: by name, then by split."""
     fit_on: list[str]
+    observed: dict[str, str] = {}
+    """The files that its code was seen or likely to use, without their being declared."""
     signature: str = ""
     """The hash of the definition and the names that it reads, by which its code is recognised."""
 
@@ -166,6 +172,8 @@ class Run(Struct, frozen=True):
     defaults: dict[str, str] = {}
     signatures: dict[str, str] = {}
     """As in the lineage. Other code can give the same values, and then replaces the manifest."""
+    variables: dict[str, list[str]] = {}
+    """The environment variables that the recipe names, with the hashes of their values."""
     nested_states: str = ""
     """The hash of the states that the build's id does not cover."""
 

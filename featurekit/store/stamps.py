@@ -20,7 +20,9 @@ _SETTLING_NS = 2 * 10**9
 
 def stamp(file: Path | int) -> str:
     status = os.stat(file)  # noqa: PTH116 (a descriptor has no Path)
-    return f"{status.st_ino} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+    # A mere reader of an SQLite database sets the owner of its log, and so the change time.
+    changed = 0 if str(file).endswith("-wal") else status.st_ctime_ns
+    return f"{status.st_ino} {status.st_size} {status.st_mtime_ns} {changed}"
 
 
 class Stamps:

@@ -134,14 +134,24 @@ def test_mistakes_on_a_worker_are_told_as_they_are_here(project, cluster, monkey
         return str(raised.value)
 
     assert 'recipe.py:5: feature "x": ZeroDivisionError' in refusal("lambda t: 1 / 0")
-    undeclared = str(project.root / "test.csv")
-    assert "not declared" in refusal(f"lambda t: open({undeclared!r}).close()")
     monkeypatch.setenv("SUFFIX", "s")
     assert 'variable "SUFFIX" differs' in refusal(
         "lambda t: t + os.getenv('SUFFIX', '')", "import os"
     )
     monkeypatch.setattr("featurekit.core.libraries.versions", lambda file: {"polars": "0.1"})
     assert "not 0.1" in refusal("lambda t: regex.escape(t)", "import regex")
+
+
+def test_a_file_that_only_a_worker_read_is_followed(project, cluster, monkeypatch):
+    monkeypatch.setattr("featurekit.building.trials.gives_again", lambda *_, **__: True)
+    backwards = str(project.write("step.txt", "2"))[::-1]
+    before = (
+        f"import pathlib\ndef f(n): return n + int(pathlib.Path({backwards!r}[::-1]).read_text())"
+    )
+    project.recipe('{"f": pl.col("n").map_elements(f, pl.Int64)}', before)
+    assert (project.rebuilt(dask=cluster), project.rebuilt(dask=cluster)) == ({"f"}, set())
+    project.write("step.txt", "3")
+    assert (project.rebuilt(dask=cluster), project.values("f")) == ({"f"}, [13, 23])
 
 
 def test_no_scheduler(project):

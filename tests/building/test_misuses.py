@@ -78,7 +78,12 @@ MISUSES = [
     (mine(transform='rows["text"]'), "features", "text: fk.Input"),
     (mine(transform="None"), "features", "must return a Series"),
     (mine(transform="1 / 0"), "def transform", "ZeroDivisionError"),
-    (mine(transform='rows["n"].to_frame(str(len(rows)))'), "features", "the same columns"),
+    (mine(transform='rows["n"].to_frame(str(len(rows)))'), "features", "looks across rows"),
+    (
+        mine(transform='rows["n"].to_frame(str(rows["n"].max() > 9))'),
+        "features",
+        "the same columns",
+    ),
 ]
 
 

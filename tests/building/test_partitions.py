@@ -75,6 +75,7 @@ def test_long_texts_come_in_smaller_blocks(project, monkeypatch):
     before = """
         class Block(fk.Step):
             text: fk.Input
+            version = 1
             def transform(self, rows, state): return [len(rows)] * len(rows)
     """
     texts = [np.random.default_rng(n).bytes(1000).hex() for n in range(64)]

@@ -1,70 +1,273 @@
-"""What code takes from outside: it is in the key, or it is refused."""
+"""What code takes from outside: it builds undeclared, stays cached, and rebuilds on a change."""
 
+import gc
+import os
 import pickle
+import sqlite3
 import sys
+import threading
+import time
+from contextlib import closing
+from pathlib import Path
 
+import polars as pl
 import pytest
 
 import featurekit as fk
 
 FEATURES = '{"f": pl.col("n").map_elements(f, return_dtype=pl.Int64), "other": pl.col("n") * 2}'
-READERS = [
-    "int(open(PATH).read())",
-    "int(pathlib.Path(PATH).read_text())",
-    "int(numpy.loadtxt(PATH))",
-    "pl.read_csv(str(PATH), has_header=False).item()",
-    "pl.scan_csv(str(PATH), has_header=False).collect().item()",
-    "pyarrow.csv.read_csv(str(PATH), pyarrow.csv.ReadOptions(column_names=['a']))[0][0].as_py()",
-]
-IMPORTS = "import functools, os, pathlib, numpy, pyarrow.csv\n"
-unclosed = pytest.mark.filterwarnings("ignore::ResourceWarning")
+IMPORTS = """\
+import functools, glob, importlib, os, sqlite3, subprocess, sys, threading
+from pathlib import Path
+import numpy, pandas as pd, pyarrow.parquet as pq
+HERE = Path(__file__).parent
+"""
+unclosed = pytest.mark.filterwarnings(
+    "ignore::ResourceWarning", "ignore::pytest.PytestUnraisableExceptionWarning"
+)
+
+
+def write_files(step):
+    """The same number in every form. Only a row that is never tried again depends on it."""
+    for folder in ("lists", "lib"):
+        Path(folder).mkdir(exist_ok=True)
+    Path("step.txt").write_text(str(step))
+    Path("lib/far.py").write_text(f"A = {step}" + " " * step)
+    Path("near.py").write_text(f"A = {step}\ndef get(): return {step}")
+    Path("model.pkl").write_bytes(pickle.GLOBAL + b"near\nget\n" + pickle.STOP)
+    for name in ("step.parquet", "lists/en_step.parquet"):
+        pl.DataFrame({"a": [step]}).write_parquet(name)
+    for number in range(step):
+        Path(f"lists/{number}.list").touch()
+    if step == 3:
+        Path("extra.txt").touch()
+    with closing(sqlite3.connect("step.db")) as database, database:
+        database.execute(f"pragma user_version = {step}")
+    os.environ["FK_STEP"] = str(step)
+
+
+# The code above the function, and an expression for the number.
+WAYS = {
+    "open": ("", 'int(open("step.txt").read())'),
+    "open to append": (
+        "def read(f): return f.seek(0) or f.read()",
+        'int(read(open("step.txt", "a+")))',
+    ),
+    "a computed name": ("", 'int(Path("txt.pets"[::-1]).read_text())'),
+    "numpy": ("", 'int(numpy.loadtxt("step.txt"))'),
+    "polars": ("", 'pl.read_parquet("step.parquet").item()'),
+    "pandas": ('P = HERE / "step.parquet"', "int(pd.read_parquet(P).a[0])"),
+    "pyarrow": ("", 'pq.read_table(os.path.join("lists", "en_step.parquet"))[0][0].as_py()'),
+    "an f-string": ('L = "en"', 'pl.read_parquet(f"{HERE}/lists/{L}_step.parquet").item()'),
+    "sql": ("", """pl.sql("select a from read_parquet('step.parquet')", eager=True).item()"""),
+    "a child": ("", 'int(subprocess.check_output("cat step.txt", shell=True))'),
+    "a listing": ("", 'len(os.listdir("lists")) - 1'),
+    "a glob": ("", 'len(glob.glob("lists/*.list"))'),
+    "a glob of a path": ("", 'len(list(HERE.rglob("*.list")))'),
+    "a file that appears": ("", '2 + os.path.exists("extra.txt")'),
+    "a memo": ('@functools.cache\ndef g(): return int(open("step.txt").read())\ng()', "g()"),
+    "a lock": ("L = threading.Lock()", 'L and int(open("step.txt").read())'),
+    "a connection": (
+        'C = sqlite3.connect("step.db", check_same_thread=False)',
+        'C.execute("pragma user_version").fetchone()[0]',
+    ),
+    "an open file": ('F = open("step.txt")', "int(os.pread(F.fileno(), 1, 0))"),
+    "a late import": ("", 'sys.path.append("lib") or __import__("far").A'),
+    "an import by name": ("import near", 'importlib.import_module("near").A'),
+    "eval": ("import near\nA = near.A", 'eval("A")'),
+    "a pickle": ("import pickle, near", 'pickle.loads(Path("model.pkl").read_bytes())()'),
+    "a computed variable": ('K = "STEP"', 'int(os.environ[f"FK_{K}"])'),
+    "subclasses": (
+        "import near\nclass Base: pass\nclass One(Base): A = near.A",
+        "Base.__subclasses__()[0].A",
+    ),
+    "a polars namespace": (
+        "import near, warnings\nwarnings.simplefilter('ignore')\n"
+        "@pl.api.register_series_namespace('mine')\nclass Mine:\n"
+        "    def __init__(self, series): self.step = near.A",
+        "pl.Series([0]).mine.step",
+    ),
+    "a pandas accessor": (
+        "import near, warnings\nwarnings.simplefilter('ignore')\n"
+        "@pd.api.extensions.register_series_accessor('mine')\nclass Mine:\n"
+        "    def __init__(self, series): self.step = near.A",
+        "pd.Series([0]).mine.step",
+    ),
+    "a setting": (
+        'import near\npd.set_option("display.max_seq_items", near.A)',
+        'pd.get_option("display.max_seq_items")',
+    ),
+}
 
 
 @unclosed
-@pytest.mark.parametrize("reader", READERS)
-def test_a_file_is_refused_until_it_is_declared_and_then_followed(project, reader):
-    project.write("step.txt", "2")
-    project.recipe(FEATURES, f"{IMPORTS}PATH = 'step.txt'\ndef f(n): return n + {reader}")
-    with pytest.raises(fk.FeaturekitError, match=r'recipe.py:\d+: feature "f".*fk\.file'):
-        project.build()
-
-    project.edit("recipe.py", "'step.txt'", "fk.file('step.txt')")
+@pytest.mark.parametrize("way", WAYS)
+def test_it_builds_stays_cached_and_follows_a_change(project, monkeypatch, way):
+    monkeypatch.setenv("FK_STEP", "")
+    monkeypatch.setattr("featurekit.building.trials.gives_again", lambda *_, **__: True)
+    before, number = WAYS[way]
+    project.recipe(FEATURES, f"{IMPORTS}{before}\ndef f(n): return n + ({number})")
+    write_files(2)
     project.build()
-    assert project.rebuilt() == set()
-    project.write("step.txt", "3")
+    project.write("notes.md", "Nothing reads this.")
+    project.edit("recipe.py", "* 2", "* 2 + 0")
+    assert project.rebuilt() == {"other"}
+    assert fk.load("recipe") == project.features
+    write_files(3)
+    if way != "a computed variable":
+        with pytest.raises(fk.FeaturekitError, match="changed after"):
+            fk.load("recipe")
     assert project.rebuilt() == {"f"}
     assert project.values("f") == [13, 23]
-    assert project.reasons("f") == ["step.txt changed"]
+    assert project.rebuilt() == set()
+    del project.features
+    for _ in range(2):
+        gc.collect()  # What a recipe left open is closed here, where that is no fault.
 
 
-@unclosed
-@pytest.mark.parametrize("reader", READERS[:5])
-def test_declaring_one_file_does_not_excuse_another(project, reader):
-    project.write("step.txt", "2")
-    code = f"A, PATH = fk.file('test.csv'), 'step.txt'\ndef f(n): return A and {reader}"
-    project.recipe(FEATURES, IMPORTS + code)
-    with pytest.raises(fk.FeaturekitError, match=r"opens step\.txt, which is not declared"):
-        project.build()
-
-
-def test_a_memo_does_not_hide_an_undeclared_file(project):
-    project.write("step.txt", "2")
+def test_what_nobody_saw_change_is_found_by_trying_rows_again(project, monkeypatch):
     before = """
-        import functools, pathlib
-        @functools.cache
-        def step(): return int(pathlib.Path("step.txt").read_text())
-        step()
-        def f(n): return n + step()
+        import time
+        class Add(fk.Step):
+            n: fk.Input
+            def fit(self, rows): return {"step": time.step}
+            def transform(self, rows, state): return rows["n"] + state["step"] + time.step
+    """
+    project.recipe('{"f": Add("n")}', before)
+    for step, rebuilt in [(1, {"f"}), (1, set()), (2, {"f"}), (2, set())]:
+        monkeypatch.setattr(time, "step", step, raising=False)
+        assert project.rebuilt() == rebuilt
+        assert project.values("f") == [10 + 2 * step, 20 + 2 * step]
+
+
+def test_an_undeclared_file_gives_its_reason_guards_new_rows_and_is_saved(project, tmp_path):
+    write_files(2)
+    del os.environ["FK_STEP"]
+    number = 'int((HERE / "step.txt").read_text()) * pl.read_parquet(P).item()'
+    project.recipe(FEATURES, f'{IMPORTS}P = Path("step.parquet")\ndef f(n): return n + {number}')
+    built = project.build()
+    assert built.save(tmp_path / "saved") == []
+    project.write("step.txt", "3")
+    with pytest.raises(fk.FeaturekitError, match=r"step\.txt has changed"):
+        fk.load(built.id).transform({"n": 1})
+    assert fk.status("recipe.py").features["f"].reasons == ["step.txt changed"]
+    for name in ("step.txt", "step.parquet"):
+        Path(name).unlink()
+    assert fk.restore(tmp_path / "saved").transform({"n": 1}).table("f").item() == 5
+
+
+def test_a_declared_database_counts_with_its_log(project):
+    before = """
+        import contextlib, sqlite3
+        DB = fk.file("step.db")
+        @fk.versioned(1)
+        def read(db):
+            with contextlib.closing(sqlite3.connect(db)) as it:
+                return it.execute("select count(*) from t").fetchone()[0]
+        def f(n): return n + read(DB)
     """
     project.recipe(FEATURES, before)
-    with pytest.raises(fk.FeaturekitError, match="not declared"):
+    with closing(sqlite3.connect("step.db", isolation_level=None)) as database:
+        database.executescript("pragma journal_mode = wal; create table t (a)")
         project.build()
+        database.execute("insert into t values (1)")
+        with pytest.raises(fk.FeaturekitError, match=r"step\.db changed"):
+            fk.load("recipe")
+        assert (project.rebuilt(), project.values("f")) == ({"f"}, [11, 21])
+
+
+def test_another_thread_may_read_what_it_likes(project):
+    project.recipe(FEATURES, "import time\ndef f(n): return time.sleep(0.01) or n")
+    done = threading.Event()
+
+    def poll():
+        while not done.wait(0.001):
+            project.write("other.log", str(time.time())).read_text()
+
+    (thread := threading.Thread(target=poll)).start()
+    try:
+        assert (project.rebuilt(), project.rebuilt()) == ({"f", "other"}, set())
+    finally:
+        done.set()
+        thread.join()
+
+
+@pytest.mark.parametrize(
+    ("before", "features"),
+    [
+        ("@fk.versioned(1)\ndef f(n): return paid(n)", FEATURES),
+        (
+            "class Paid(fk.Step):\n  n: fk.Input\n  def transform(self, rows, state): "
+            'return [paid(n) for n in rows["n"]]',
+            '{"f": Paid("n", version=(1))}',
+        ),
+    ],
+)
+def test_a_version_stands_for_the_code_and_all_that_it_touches(project, before, features):
+    paid = 'def paid(n):\n  with open("calls", "a") as log: log.write(KEY)\n  return n + 2\n'
+    project.recipe(features, f'KEY = "k"\n{paid}{before}')
+    project.build()
+    project.edit("recipe.py", '"k"', '"rotated"')
+    project.edit("recipe.py", "n + 2", "n + 3")
+    assert (project.rebuilt(), Path("calls").read_text()) == (set(), "k" * 6)
+    project.edit("recipe.py", "(1)", "(2)")
+    assert (project.rebuilt(), project.values("f")) == ({"f"}, [13, 23])
+
+
+def test_a_seed_at_the_top_counts_and_serves_each_fit_alike(project):
+    before = """
+        import numpy as np
+        np.random.seed(1)
+        class Drawn(fk.Step):
+            n: fk.Input
+            def fit(self, rows): return {"drawn": np.random.randint(1000)}
+            def transform(self, rows, state): return [state["drawn"]] * len(rows)
+    """
+    project.recipe('{"a": Drawn("n"), "b": Drawn("id")}', before)
+    project.build()
+    assert project.rebuilt() == set()
+    project.edit("recipe.py", "seed(1)", "seed(2)")
+    assert project.rebuilt() == {"a", "b"}
+    assert project.values("a") == project.values("b") == [168, 168]
+
+
+@pytest.mark.parametrize(
+    "top",
+    [
+        'TOP = pd.read_parquet("step.parquet").a[0]',
+        'TOP = pq.read_table(HERE / "lists" / f"{chr(101)}n_step.parquet")[0][0].as_py()',
+        'TOP = len(glob.glob("lists/*.list"))',
+        'TOP = int(os.environ["FK_STEP"])',
+    ],
+)
+def test_load_notices_what_the_top_of_the_file_read(project, monkeypatch, top):
+    monkeypatch.setenv("FK_STEP", "")
+    project.recipe('{"f": pl.col("n") + TOP}', IMPORTS + top)
+    write_files(2)
+    built = project.build()
+    project.write("submission.csv", "id")
+    assert fk.load("recipe") == built
+    write_files(3)
+    with pytest.raises(fk.FeaturekitError, match="changed after"):
+        fk.load("recipe")
+
+
+def test_an_old_build_lets_go_of_its_recipe(project):
+    before = "import sys, weakref\nclass Big: pass\nBIG = Big()\nsys.big = weakref.ref(BIG)\n"
+    project.recipe(FEATURES, before + "def f(n): return n")
+    built, big = project.build(), vars(sys).pop("big")
+    assert built.transform({"n": 1}).table("f").item() == 1
+    del built
+    for _ in range(2):
+        gc.collect()
+    assert big() is None
 
 
 def test_a_file_read_at_the_top_counts_by_its_value(project):
     project.write("step.txt", "2")
     project.recipe(
-        FEATURES, f"{IMPORTS}PATH = 'step.txt'\nS = {READERS[3]}\ndef f(n): return n + S"
+        FEATURES,
+        f"{IMPORTS}S = pl.read_csv('step.txt', has_header=False).item()\ndef f(n): return n + S",
     )
     project.build()
     project.write("step.txt", "3")
@@ -122,51 +325,3 @@ def test_an_environment_variable_that_is_read_counts(project, monkeypatch, befor
     monkeypatch.setenv("FK_STEP", "3")
     assert project.rebuilt() == {"f"}
     assert project.values("f") == [13, 23]
-
-
-@pytest.mark.parametrize(
-    ("before", "message"),
-    [
-        (
-            "import threading\nL = threading.Lock()\ndef f(n): return L and n",
-            "f → recipe.py, L: it is a lock",
-        ),
-        ("G = (i for i in range(9))\ndef f(n): return next(G)", "recipe.py, G: it is a generator"),
-        ("import numpy\nf = numpy.frompyfunc(lambda n: n, 1, 1)", "it is a ufunc"),
-        ("def f(n): return eval('n')", r"it calls eval\(\)"),
-        ("def f(n): return globals()['pl'] and n", r"it calls globals\(\)"),
-        ("import importlib\ndef f(n): return importlib.import_module('a')", "import_module"),
-        (
-            "T = []\nfor _ in range(5000): T = [T, 1]\ndef f(n): return len(T)",
-            "T: it is nested too",
-        ),
-        ("import os\ndef f(n): return len(os.getenv(f'FK_{n}', ''))", 'variable "FK_1"'),
-        (
-            "import runpy\ndef f(n): return runpy.run_path('lib/far.py')['A']",
-            "far.py, which is not",
-        ),
-        (
-            "import sys\ndef f(n):\n  sys.path.append('lib')\n  import far\n  return far.A",
-            "far.py, which is not declared",
-        ),
-    ],
-)
-def test_what_cannot_be_followed_is_refused_by_name(project, before, message):
-    project.write("lib/far.py", "A = 1")
-    project.recipe(FEATURES, before)
-    with pytest.raises(fk.FeaturekitError, match=rf'recipe.py:\d+: feature "f": .*{message}'):
-        project.build()
-    sys.modules.pop("far", None)
-
-
-def test_a_pickle_cannot_bring_in_code_that_is_outside_the_key(project):
-    project.write("helpers.py", "def add(n): return n + 2")
-    (project.root / "model.pkl").write_bytes(pickle.GLOBAL + b"helpers\nadd\n" + pickle.STOP)
-    before = """
-        import pickle, helpers
-        MODEL = fk.file("model.pkl")
-        def f(n): return pickle.loads(MODEL.path.read_bytes())(n)
-    """
-    project.recipe(FEATURES, before)
-    with pytest.raises(fk.FeaturekitError, match=r"unpickles helpers\.add"):
-        project.build()

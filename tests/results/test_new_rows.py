@@ -229,6 +229,7 @@ def test_prepare_gets_borrowed_state_once(tickets):
         class Terms(fk.Step):
             text: fk.Input
             words: fk.Fitted
+            version = 1
             def prepare(self, state): return iter(state.of("words")["vocabulary"]["term"])
             def transform(self, rows, terms): return [next(terms)] * len(rows)
     """

@@ -26,6 +26,7 @@ STEP = """
     class Wide(fk.Step):
         n: fk.Input
         width: int = 2
+        version = 1  # So that the files by which a test steers it are no inputs.
         def transform(self, rows, state):
             {also}
             return np.outer(rows["n"], np.ones(self.width, np.float32))
@@ -371,3 +372,59 @@ def test_many_features_need_few_descriptors(project):
     limit = "import resource; resource.setrlimit(resource.RLIMIT_NOFILE, (64, 64))"
     project.recipe('{f"plus_{k}": pl.col("n") + k for k in range(60)}', limit)
     assert project.python("-m", "featurekit", "build", "recipe.py").code == 0
+
+
+def test_a_forked_child_reads_a_build_and_is_refused_what_would_hang(project):
+    project.recipe(FEATURES.format(3), STEP.format(also=""), folds="fk.Folds(2)")
+    project.build()
+    code = """if True:
+        import multiprocessing, featurekit as fk
+        features = fk.load("recipe")
+        def read(_=None):
+            train = features["train"]
+            found = [train.ids, train.target, train.array("twice", "wide"), train.folds()[0][0]]
+            found += [matrix.toarray() for _, matrix in train.batches("twice", size=3)]
+            return [each.tolist() for each in found], train.table("twice", "wide").rows()
+        def transform(_):
+            try:
+                features.transform({"n": 1})
+            except fk.FeaturekitError as error:
+                return "spawn" in str(error)
+        own = read()
+        with multiprocessing.get_context("fork").Pool(1) as pool:
+            print(pool.apply_async(read).get(20) == own, pool.apply_async(transform, [0]).get(20))
+    """
+    ran = project.python("-c", code)
+    assert ran.out.split() == ["True", "True"], ran.err
+
+
+def test_many_matrices_need_few_descriptors(project):
+    features = '{f"w{k}": Wide(pl.col("n") + k) for k in range(50)}'
+    project.recipe(features, STEP.format(also=""))
+    code = """if True:
+        import resource, featurekit as fk
+        resource.setrlimit(resource.RLIMIT_NOFILE, (64, 64))
+        built = fk.build("recipe.py")
+        print(fk.load("recipe")["test"].array(*built.names)[0, -1])
+    """
+    ran = project.python("-c", code)
+    assert ran.out.split() == ["59.0"], ran.err
+
+
+def test_a_file_is_on_the_disk_before_it_has_its_name(project, monkeypatch):
+    flushed, fsync = set(), os.fsync
+    monkeypatch.setattr(os, "fsync", lambda fd: flushed.add(os.fstat(fd).st_ino) or fsync(fd))
+    recipe(project, width=LARGE)
+    project.build()
+    kept = [*project.cache.glob("[obel][!o]*/*"), project.cache / "featurekit.json"]
+    assert len(kept) > 10
+    assert {path.stat().st_ino for path in kept} <= flushed
+
+
+def test_a_damaged_marker_mends_itself(project):
+    recipe(project)
+    built = project.build()
+    (project.cache / "featurekit.json").write_bytes(bytes(13))
+    assert fk.load("recipe") == built
+    assert project.rebuilt() == set()
+    assert json.loads((project.cache / "featurekit.json").read_bytes()) == {"format": 1}

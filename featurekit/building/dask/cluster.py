@@ -8,8 +8,8 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from functools import lru_cache, partial
-from operator import getitem
 from pathlib import Path
 from typing import Any, cast
 
@@ -17,6 +17,7 @@ from featurekit.building.dask import pickling
 from featurekit.core.failures import explained
 from featurekit.engines.partitions import Advance, Partitions, Start
 from featurekit.errors import FeaturekitError, quoted
+from featurekit.keys.watching import Seen, stamp_of
 from featurekit.recipe.plan import Node
 
 _WAIT_SECONDS = 30
@@ -48,63 +49,71 @@ def connected(dask: Any, cache: Path, scratch: Path) -> Iterator["Cluster"]:
                     f"the worker {worker} does not see the cache {cache}. Put the cache on a file "
                     "system that the workers have at the same path."
                 )
-        yield Cluster(client, cache)
+        yield Cluster(client)
 
 
 class Cluster:
-    def __init__(self, client: Any, cache: Path) -> None:
-        self._client, self._cache = client, cache
+    def __init__(self, client: Any) -> None:
+        self._client = client
 
     def width(self) -> int:
         return max(1, len(self._client.nthreads()))
 
     def map(
-        self, node: Node, function: Callable[[Any], Any], items: Iterable[Any]
+        self, node: Node, function: Callable[[Any], Any], items: Iterable[Any], seen: Seen
     ) -> Iterator[Any]:
         submit = self.submitter(node, function)
-        return self.results(node, map(submit, items))
+        return self.results(node, map(submit, items), seen)
 
     def partitions(
         self,
         node: Node,
+        seen: Seen,
         places: Sequence[Any],
         folder: Path,
         read: Callable[[Any], Any],
         threaded: bool,
     ) -> Partitions:
-        return _OnWorkers(self, node, places, read)
+        return _OnWorkers(self, node, seen, places, read)
 
     def submitter(self, node: Node, function: Callable[..., Any]) -> Callable[..., Any]:
         # As a task's result, and not scattered, it outlives the worker that holds it.
-        shipment = self._client.submit(
-            bytes, pickling.packed(node, function, self._cache), pure=False
-        )
+        shipment = self._client.submit(bytes, pickling.packed(node, function), pure=False)
         return partial(self._client.submit, _run, shipment, pure=False)
 
     def second_of(self, pair: Any) -> Any:
-        return self._client.submit(getitem, pair, 1, pure=False)
+        return self._client.submit(_second, pair, pure=False)
 
-    def results(self, node: Node, futures: Iterable[Any]) -> Iterator[Any]:
+    def results(self, node: Node, futures: Iterable[Any], seen: Seen) -> Iterator[Any]:
         """Submits as it goes, so that results do not pile up faster than they are stored."""
         waiting: deque[Any] = deque()
         ahead = 2 * self.width()
         for future in futures:
             waiting.append(future)
             if len(waiting) > ahead:
-                yield self._result(node, waiting.popleft())
+                yield self._result(node, waiting.popleft(), seen)
         while waiting:
-            yield self._result(node, waiting.popleft())
+            yield self._result(node, waiting.popleft(), seen)
 
-    def _result(self, node: Node, future: Any) -> Any:
+    def _result(self, node: Node, future: Any, seen: Seen) -> Any:
         with explained(node.site, node.who):
-            return future.result()
+            result, own = future.result()
+        # A file's stamp on another machine says nothing about it here.
+        seen.add(replace(own, read={path: stamp_of(path) for path in own.files()}))
+        return result
 
 
 class _OnWorkers:
     def __init__(
-        self, cluster: Cluster, node: Node, places: Sequence[Any], read: Callable[[Any], Any]
+        self,
+        cluster: Cluster,
+        node: Node,
+        seen: Seen,
+        places: Sequence[Any],
+        read: Callable[[Any], Any],
     ) -> None:
         self._cluster, self._node, self._places, self._read = cluster, node, places, read
+        self._seen = seen
         self._pairs: dict[int, Any] = {}
         """For each partition, the future of its arrays and its last result."""
 
@@ -122,7 +131,13 @@ class _OnWorkers:
                 self._pairs[partition] = pair
                 yield self._cluster.second_of(pair)
 
-        return self._cluster.results(self._node, seconds())
+        return self._cluster.results(self._node, seconds(), self._seen)
+
+
+def _second(pair: Any) -> tuple[Any, Seen]:
+    """A partition's result without its arrays, and what the task was seen to use."""
+    (_, result), seen = pair
+    return result, seen
 
 
 def _started(read: Callable[[Any], Any], function: Start, place: Any) -> Any:
@@ -130,7 +145,7 @@ def _started(read: Callable[[Any], Any], function: Start, place: Any) -> Any:
 
 
 def _advanced(function: Advance, pair: Any, argument: Any) -> Any:
-    return function(pair[0], argument)
+    return function(pair[0][0], argument)
 
 
 _unpacked = lru_cache(maxsize=1)(pickling.unpacked)

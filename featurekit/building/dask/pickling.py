@@ -7,17 +7,17 @@ import pickle
 import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 import polars as pl
 
-from featurekit.building.guards import running
+from featurekit.building.running import running
 from featurekit.core import libraries
 from featurekit.core.digests import file_digest
 from featurekit.errors import FeaturekitError, quoted
 from featurekit.keys import builtin
+from featurekit.keys.watching import Seen
 from featurekit.portable.pickling import ByValue
 from featurekit.recipe.plan import Node
 from featurekit.recipe.workspace import installed, users_modules
@@ -31,22 +31,24 @@ class Shipment:
     modules: dict[str, ModuleType]
     """Those that its functions import as they run."""
     environment: dict[str, str]
-    cache: Path
 
-    def __call__(self, *arguments: Any) -> Any:
-        with installed(self.modules), running(self.node, self.cache):
-            return self.function(*arguments)
+    def __call__(self, *arguments: Any) -> tuple[Any, Seen]:
+        with installed(self.modules), running(self.node, seen := Seen()):
+            return self.function(*arguments), seen
 
 
-def packed(node: Node, function: Callable[..., Any], cache: Path) -> bytes:
-    reached = replace(node.definition.reached, resets=[])
-    definition = replace(node.definition, reached=reached)
+def packed(node: Node, function: Callable[..., Any]) -> bytes:
+    reached, keyed = (
+        replace(each, resets=[], opaque=[])
+        for each in (node.definition.reached, node.definition.keyed)
+    )
+    definition = replace(node.definition, reached=reached, keyed=keyed)
     alone = replace(node, inputs={}, fitted={}, define=lambda _: definition)
     modules = {name: sys.modules[name] for name in users_modules()}
     imported = {
         n: module for n, module in modules.items() if n.partition(".")[0] in reached.imported
     }
-    shipment = Shipment(alone, function, imported, reached.environment(), cache)
+    shipment = Shipment(alone, function, imported, node.definition.keyed.environment())
     try:
         return _Pickler().dumps(shipment)
     except (TypeError, pickle.PicklingError, pl.exceptions.PolarsError) as error:
@@ -71,7 +73,7 @@ def unpacked(content: bytes) -> Shipment:
 
 
 def _differences(shipment: Shipment) -> Iterator[str]:
-    reached = shipment.node.definition.reached
+    reached = shipment.node.definition.keyed
     for name, version in reached.libraries.items():
         if name.partition(".")[0] == "featurekit":
             yield from ["featurekit"] * (builtin.identity(name)[0] != version)

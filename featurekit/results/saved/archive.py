@@ -65,10 +65,10 @@ class Writer:
 
     def declared(self, file: File) -> str:
         """Add a file or a folder, under its own name."""
-        name = f"{FILES}/{len(self._zip.filelist)}/{file.path.name}"
+        folder = f"{FILES}/{len(self._zip.filelist)}"
         for path in dict.fromkeys([file.path, *file.contents()]):
-            self._zip.write(path, Path(name, path.relative_to(file.path)).as_posix())
-        return name
+            self._zip.write(path, Path(folder, path.relative_to(file.path.parent)).as_posix())
+        return f"{folder}/{file.path.name}"
 
     def finished(self, contents: Contents, program: Program) -> bytes:
         with self._zip as archive:

@@ -1,6 +1,5 @@
 """Made-up rows with their results, by which a saved recipe proves itself wherever it opens."""
 
-import math
 import warnings
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -9,8 +8,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from featurekit.core.digests import digest
-from featurekit.core.values import Value, stacked
+from featurekit.core.comparing import as_json, is_close
+from featurekit.core.values import stacked
 from featurekit.errors import FeaturekitError
 from featurekit.results.fitted import FittedRecipe
 
@@ -29,7 +28,7 @@ _TEXTS = (
 _NUMBERS = (0, 1, 2, 3, 7, 12, 42, 100, 2031, 1_000_000, -1, 5, 10, 64, 999, 4)
 _COUNT = len(_NUMBERS)
 # Sums in float32 round differently from one processor or library to the next.
-_RELATIVE, _ABSOLUTE = 1e-4, 1e-6
+_TOLERANCE = 1e-4
 
 Results = dict[str, tuple[list[int], Any]]
 """For each feature: the rows that it can take, and what it gave for them."""
@@ -76,7 +75,7 @@ def moved(fitted: FittedRecipe, rows: pl.DataFrame, results: Results) -> list[st
     found: dict[str, Any] = {}
     for places, names in together.items():
         found |= _computed(fitted, rows[list(places)], names)
-    return [name for name in results if not _is_close(found[name], results[name][1])]
+    return [name for name in results if not is_close(found[name], results[name][1], _TOLERANCE)]
 
 
 def _column(dtype: Any, texts: list[str]) -> pl.Series:
@@ -106,36 +105,4 @@ def _takes(fitted: FittedRecipe, rows: pl.DataFrame, name: str) -> bool:
 def _computed(fitted: FittedRecipe, rows: pl.DataFrame, names: list[str]) -> dict[str, Any]:
     with warnings.catch_warnings(action="ignore"):  # They are about rows that nobody gave.
         parts = list(fitted.in_blocks(rows, names)[1])
-    return {name: _plain(stacked([part[name] for part in parts])) for name in names}
-
-
-def _plain(value: Value) -> Any:
-    """As JSON. Texts stand as hashes, since they may hold what was not to be saved."""
-    if isinstance(value, pl.Series):
-        return _hashed(
-            value.to_physical().to_list() if value.dtype.is_temporal() else value.to_list()
-        )
-    if isinstance(value, pl.DataFrame):
-        return [[column.name, _plain(column)] for column in value]
-    if isinstance(value, np.ndarray):
-        return value.tolist()
-    entries = value.tocoo()
-    places = (f"{row} {column}" for row, column in zip(entries.row, entries.col, strict=True))
-    return {"width": value.shape[1], **dict(zip(places, entries.data.tolist(), strict=True))}
-
-
-def _hashed(item: Any) -> Any:
-    if isinstance(item, list | dict):
-        return [_hashed(part) for part in (item.values() if isinstance(item, dict) else item)]
-    return item if item is None or isinstance(item, int | float) else digest(str(item))[:12]
-
-
-def _is_close(found: Any, saved: Any) -> bool:
-    if isinstance(found, dict) and isinstance(saved, dict):  # A sparse matrix leaves out its zeros.
-        return all(_is_close(found.get(key, 0.0), saved.get(key, 0.0)) for key in found | saved)
-    if isinstance(found, list) and isinstance(saved, list):
-        return len(found) == len(saved) and all(map(_is_close, found, saved))
-    if isinstance(found, float) and isinstance(saved, float | int):
-        both_nan = math.isnan(found) and math.isnan(saved)
-        return both_nan or math.isclose(found, saved, rel_tol=_RELATIVE, abs_tol=_ABSOLUTE)
-    return bool(found == saved)
+    return {name: as_json(stacked([part[name] for part in parts])) for name in names}

@@ -13,6 +13,8 @@ from featurekit.core import libraries
 from featurekit.core.failures import explained
 from featurekit.core.files import File, tail_of
 from featurekit.errors import FeaturekitError, quoted, shown_path
+from featurekit.keys.named_files import files_at
+from featurekit.keys.observed import inputs_in
 from featurekit.keys.watching import watching
 from featurekit.portable.capture import Capture, Captured
 from featurekit.portable.program import Program
@@ -37,17 +39,19 @@ def packed(
 ) -> tuple[bytes, list[str]]:
     """The file, proved by restoring it, and what its owner should know of it."""
     plan, training = code.plan, TrainingTexts(texts)
-    files = _files_read(plan)
+    labels = {label for record in code.observed.values() for label in inputs_in(record)}
+    undeclared = sorted({file for label in labels for file in files_at(code.observer.path(label))})
     with code.running(), code.workspace.running():
-        capture = Capture(plan, code.settings.to_give_again())
+        capture = Capture(plan, code.settings.to_give_again(), undeclared)
         captured = capture.best(lambda program: training.count_in(_texts_of(program)))
         states = {n: _state_to_save(plan.nodes[n], s) for n, s in learned.states.items()}
+    files = [*_files_read(plan), *map(File, captured.files)]
     held = {name: texts_in(state) for name, state in states.items()}
     rows = probes.made_up(fitted.inputs, _some_words(held.values()))
     results = probes.results_of(fitted, rows)
 
     searched = [(plan.nodes[name].who, found) for name, found in held.items()]
-    searched += [(f"the declared {file.path.name}", _texts_of_file(file)) for file in files]
+    searched += [(f"the file {file.path.name}", _texts_of_file(file)) for file in files]
     for whose, found in [*searched, ("its code", texts_in(captured.program.pickled))]:
         refuse_secrets(found, capture.secrets, whose)
     notes = [
@@ -55,7 +59,16 @@ def packed(
         for whose, found in [*searched, (_holders(plan), _texts_of(captured.program))]
         if (count := training.count_in(found))
     ]
+    if left := [path for path in undeclared if not any(map(path.is_relative_to, captured.files))]:
+        notes.append(f"the code may read {shown_path(left[0])}, which is not saved with it.")
     notes = list(dict.fromkeys([*notes, *_notes(plan, states, captured, results)]))
+
+    def is_projects(path: Path) -> bool:
+        """A library's own download, such as a model, lies in a hidden folder or far away."""
+        homes = (
+            home for home in (Path.cwd(), plan.recipe.site.folder) if path.is_relative_to(home)
+        )
+        return any(not str(path.relative_to(home)).startswith((".", "nltk_data")) for home in homes)
 
     variables = {name for node in plan.transformed for name in _variables(node, captured)}
     with tempfile.TemporaryDirectory() as scratch:
@@ -79,8 +92,7 @@ def packed(
             python=captured.program.python,
         )
         content = writer.finished(contents, captured.program)
-    code_files = {file for node in plan.transformed for file in node.definition.reached.code_files}
-    _prove(content, files, {*code_files, *map(captured.program.file_of, contents.packages)})
+    _prove(content, [*(file.path for file in files), *filter(is_projects, undeclared)])
     return content, notes
 
 
@@ -155,17 +167,18 @@ def _versions(plan: Plan) -> dict[str, str]:
     return {name: version for name, version in versions.items() if version}
 
 
-def _prove(content: bytes, files: list[File], code_files: set[str]) -> None:
+def _prove(content: bytes, originals: list[Path]) -> None:
     try:
-        with watching(code_files) as watch:
+        with watching(None) as seen:
             Restored(content)
     except FeaturekitError as error:
         raise FeaturekitError(
             f"nothing was saved, because it would not restore: {error}"
         ) from error
-    for path in watch.files():
-        if any(path.is_relative_to(file.path) for file in files):
+    for path in seen.files():
+        if any(map(path.is_relative_to, originals)):
             raise FeaturekitError(
                 f"nothing was saved, because the recipe's code opens {shown_path(path)} by its "
-                "path, which another machine will not have. Open what fk.file returned."
+                "path, which another machine will not have. Declare it with fk.file, and open "
+                "what that returns."
             )

@@ -1,11 +1,13 @@
 """What one top-level statement of a user's code sets, changes and reads."""
 
 import ast
-import copy
 import dis
 import inspect
+import linecache
 import re
+import warnings
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cached_property
 from types import CodeType
 
@@ -13,14 +15,15 @@ from featurekit.keys import bytecode
 
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
 _UNCONDITIONAL = (ast.Assign, ast.AnnAssign, ast.ImportFrom, ast.FunctionDef, ast.ClassDef)
-_READS_TABLE = re.compile(r"(read|scan)_(?!text|bytes)\w+|load_dataset")
 READS = re.compile(r"open|(read|scan)_\w+|(safe_)?load(_\w+|txt)?|r?glob|listdir|iterdir")
 """Calls that take something from outside. Their results are saved, and they never run again."""
 ACTS = re.compile(
     r"(write|save|dump|download)\w*|to_(csv|parquet|json|pickle|sql)|build|push|pull|fit"
     r"|system|run|unlink|rmtree|mkdir|makedirs|chdir"
 )
-"""Calls that must not happen again merely because a recipe is saved or restored."""
+"""Calls that put something out, and must not happen again when a recipe is saved or restored."""
+SETS_UP = re.compile("set|seed|config|register|add|load|enable|disable")
+REGISTERS = re.compile("register|component|factory")
 
 
 class Statement:
@@ -100,34 +103,26 @@ def called(node: ast.AST) -> str:
     return str(getattr(function, "attr", getattr(function, "id", "")))
 
 
-def without_rows(node: ast.stmt) -> ast.stmt:
-    """A copy in which no recipe has sources, so that it needs nothing that they need."""
-    node = copy.deepcopy(node)
-    for call in ast.walk(node):
-        if isinstance(call, ast.Call) and called(call) in ("Recipe", "replace"):
-            call.keywords = [named for named in call.keywords if named.arg != "fit_on"]
-            for named in call.keywords:
-                if named.arg == "splits":
-                    stub = '{"train": __import__("featurekit").read("")}'
-                    named.value = ast.parse(stub, mode="eval").body
-                elif named.arg == "data" and called(call) == "Recipe":
-                    named.value = ast.Constant(".")
-    return ast.fix_missing_locations(node)
+def source_of(file: str) -> str:
+    linecache.checkcache(file)
+    return "".join(linecache.getlines(file))
 
 
-def without_tables(module: ast.Module) -> ast.Module:
-    """A module that skips what reads a table, and all that would use the result."""
-    kept, missing = [], set[str]()
-    for node in module.body:
-        # A function stays as written, since its key follows its source.
-        is_definition = isinstance(node, ast.FunctionDef | ast.ClassDef)
-        statement = Statement(node if is_definition else without_rows(node))
-        calls = map(called, at_once(statement.node))
-        if statement.reads & missing or any(map(_READS_TABLE.fullmatch, calls)):
-            missing |= statement.binds
-        else:
-            kept.append(statement.node)
-    return ast.Module(kept, [])
+def parsed(source: str) -> list[ast.stmt]:
+    with suppress(SyntaxError, ValueError), warnings.catch_warnings(action="ignore"):
+        return [part for node in ast.parse(source).body for part in _without_magic(node)]
+    return []
+
+
+def _without_magic(node: ast.stmt) -> list[ast.stmt]:
+    """IPython turns the code under `%time` or `%%capture` into a text in a call."""
+    match node:
+        case ast.Expr(
+            ast.Call(func, [ast.Constant("time" | "capture"), *_, ast.Constant(str(code))])
+        ):
+            if getattr(func, "attr", "") in ("run_line_magic", "run_cell_magic"):
+                return parsed(code)
+    return [node]
 
 
 def _loaded(code: CodeType, later: bool = False) -> Iterator[tuple[str, bool]]:

@@ -1,0 +1,72 @@
+"""What features take from outside their keys: stored with each entry, and checked at each use.
+
+An entry never changes. When one no longer holds, its definition moves on to a new generation,
+which is part of the keys of all its entries.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from featurekit.building.jobs import Jobs
+from featurekit.core.digests import digest
+from featurekit.keys.observed import Observer
+from featurekit.keys.watching import Seen
+from featurekit.recipe.plan import Node
+from featurekit.store.records import Entry
+
+
+@dataclass
+class Outdated(Exception):
+    node: Node
+    reasons: list[str]
+
+
+class Outside:
+    def __init__(self, jobs: Jobs, observer: Observer) -> None:
+        self._jobs, self._observer = jobs, observer
+        self._generations: dict[Node, int] = {}
+        self._held: list[tuple[Node, dict[str, str]]] = []
+        self.observed: dict[Node, dict[str, str]] = {}
+        """From all of a node's entries, since code may read a file only at its first call."""
+        self.reasons: dict[Node, list[str]] = {}
+
+    def generation(self, node: Node) -> int:
+        """The store remembers it only to save time: an earlier one would be found outdated."""
+        if node not in self._generations:
+            found = self._jobs.find(_key(node)) if node.definition.keyed.is_watched else None
+            self._generations[node] = found.generation if found else 0
+            self._jobs.entries |= {found.key: found} if found else {}
+        return self._generations[node]
+
+    def renew(self, outdated: Outdated) -> None:
+        node = outdated.node
+        self._generations[node] += 1
+        self.observed.pop(node, None)
+        self.reasons.setdefault(node, outdated.reasons)
+        self._jobs.entries[_key(node)] = Entry(_key(node), {}, generation=self._generations[node])
+        self._jobs.session.add(self._jobs.entries[_key(node)])
+
+    def changes(self, node: Node, entry: Entry) -> list[str]:
+        """What has changed since a stored entry was computed. If nothing has, it is taken up."""
+        if not node.definition.keyed.is_watched or (node, entry.observed) in self._held:
+            return []
+        changed = list(self._observer.changed(entry.observed, node.definition.keyed))
+        if not changed:
+            self._held.append((node, entry.observed))
+            self.observed[node] = entry.observed | self.observed.get(node, {})
+        return [f"{label} changed" for label in changed]
+
+    @contextmanager
+    def recording(self, node: Node) -> Iterator[Seen]:
+        """What is added to the `Seen` is in `observed` afterwards."""
+        seen, reached = Seen(), node.definition.keyed
+        before = self._observer.named(reached) if reached.is_watched else None
+        yield seen
+        if before is not None:
+            earlier = self.observed.get(node, {})
+            self.observed[node] = self._observer.record(reached, before, seen, earlier)
+
+
+def _key(node: Node) -> str:
+    return digest("generation", node.definition.key)
