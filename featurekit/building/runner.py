@@ -6,42 +6,33 @@ the state with j hidden too, and that state reads its own inputs with j hidden. 
 of a chain of models and neighbours, no row's value depends on a label of its fold.
 """
 
-import shutil
-import tempfile
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
-from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
-import polars as pl
 from msgspec import structs
 from numpy.typing import NDArray
 
-from featurekit.building import trials
-from featurekit.building.fitting import FitInputs
+from featurekit.building.fitting import NAMES, STATE, Fitting
 from featurekit.building.jobs import Jobs, NotBuilt, contents
 from featurekit.building.outside import Outdated, Outside
-from featurekit.building.running import running
 from featurekit.building.tables import Tables
 from featurekit.building.transforming import Transforming, View
-from featurekit.core import calls
 from featurekit.core.digests import digest
-from featurekit.core.step import State, overrides
+from featurekit.core.step import overrides
 from featurekit.errors import FeaturekitError
 from featurekit.keys.inputs import InputFiles
 from featurekit.keys.observed import Observer
 from featurekit.keys.watching import Seen
 from featurekit.recipe.plan import Column, Node, Plan
 from featurekit.sources.splits import EXTRA
-from featurekit.store.handle import read_all
 from featurekit.store.records import Entry, Stored
 
 T = TypeVar("T")
 Hidden = frozenset[int]
 NOTHING: Hidden = frozenset()
-_STATE, _NAMES = "state/", "column names"
 
 
 @dataclass(frozen=True)
@@ -64,9 +55,6 @@ class Runner:
         """With `replays`, stored rows that a user's code made are tried again first."""
         self.outside = Outside(jobs, Observer(plan.recipe.site.folder, files.stamps))
         self._replays, self._current = replays, set[str]()
-        # So that what a seeded fit draws does not depend on which fits ran before it.
-        is_seeded = any(node.definition.keyed.is_seeded for node in plan.nodes.values())
-        self._generators: Any = trials.generators() if is_seeded else None
         self.plan, self.tables, self.jobs, self._files = plan, tables, jobs, files
         self._earlier, self._dry = earlier, dry
         self._recipe = plan.recipe
@@ -110,8 +98,8 @@ class Runner:
             return Fit({})
         if (node, hidden) not in self._fits:
             values = self._fitted(node, hidden).values
-            state = {k.removeprefix(_STATE): v for k, v in values.items() if k != _NAMES}
-            self._fits[node, hidden] = Fit(state, values.get(_NAMES))
+            state = {k.removeprefix(STATE): v for k, v in values.items() if k != NAMES}
+            self._fits[node, hidden] = Fit(state, values.get(NAMES))
         return self._fits[node, hidden]
 
     def rows(self, node: Node | Column, split: str, hidden: Hidden = NOTHING) -> Stored:
@@ -153,7 +141,8 @@ class Runner:
 
     def _fitted(self, node: Node, hidden: Hidden) -> Entry:
         splits = self.fit_splits(node)
-        inputs = [self._inputs(node, split, hidden) for split in splits]
+        views = [View(node, self._inputs(node, split, hidden), {}, {}) for split in splits]
+        counts = list(map(self.tables.count, splits))
         borrowed = self._borrowed(node, hidden)
         labels = self.labels(self._recipe.train) if node.step.supervised else {}
         extra = self.tables.columns[self._recipe.train].get(EXTRA) if node.step.supervised else None
@@ -162,9 +151,9 @@ class Runner:
             "fit",
             node.definition.key,
             self.outside.generation(node),
-            [View(node, each, {}, {}).content() for each in inputs],
+            [view.content() for view in views],
             View(node, {}, {}, borrowed).content(),
-            [self.tables.count(split) for split in splits],
+            counts,
             list(labels) if len(labels) > 1 else [],
             contents(list(labels.values())),
             contents([extra] if extra else []),
@@ -180,51 +169,8 @@ class Runner:
                     "Ask for more folds.",
                     node.site,
                 )
-
-            scratch = self.jobs.session.scratch()
-            scratch.mkdir()
-            opened = [View(node, each, {}, {}).opened(self.jobs).inputs for each in inputs]
-            given = FitInputs(opened, list(map(self.tables.count, splits)), kept)
-
-            def fit(given: FitInputs, **more: Any) -> State:
-                def gathered(name: str, column: Stored) -> pl.Series:
-                    return pl.Series(name, given.gathered([self.jobs.open(column)]))
-
-                if node.definition.keyed.is_seeded:
-                    trials.set_generators(self._generators)
-                return calls.fit(
-                    node.step,
-                    given.count,
-                    given,
-                    fitted={
-                        f: list(map(read_all, map(self.jobs.open_all, s)))
-                        for f, s in borrowed.items()
-                    },
-                    labels=pl.DataFrame(map(gathered, labels, labels.values())) if labels else None,
-                    classes={k: self.jobs.read(v).unique().sort() for k, v in labels.items()},
-                    extra=gathered(EXTRA, extra) if extra else None,
-                    folder=self.plan.folder,
-                    scratch=Path(tempfile.mkdtemp(dir=scratch)),
-                    by_fold=node.is_cross_fitted,
-                    **more,
-                )
-
-            with running(node, seen):
-                is_tried = node.definition.is_tried and not hidden
-                before = is_tried and trials.generators()
-                partitioner = partial(given.partitions, self.jobs.executor, node, seen, scratch)
-                state = fit(given, partitioner=partitioner)
-                names = node.step.column_names(state)
-                if is_tried:
-                    drew = trials.generators() != before
-                    trials.require_repeatable(
-                        lambda rows: fit(given.only(rows)), given.count, node.definition.keyed, drew
-                    )
-                values = {f"{_STATE}{name}": value for name, value in state.items()}
-                values |= {} if names is None else {_NAMES: pl.Series(names, dtype=pl.String)}
-            entry = Entry(key, self.jobs.save_all(values))
-            shutil.rmtree(scratch, ignore_errors=True)
-            return entry
+            work = Fitting(node, views, counts, borrowed, labels, extra, self.plan.folder)
+            return work.run(key, self.jobs, kept, node.definition.is_tried and not hidden, seen)
 
         return self._obtain(key, node, "fit" + _without(hidden), compute)
 
@@ -283,7 +229,9 @@ class Runner:
             with self.outside.recording(node) as seen:
                 entry = compute(seen)
             self._files.check_unchanged(node.definition.reached)
-            self._current.add(key)
+            # Blocks may have been copied from an earlier entry, so they are tried like one.
+            if not (entry.blocks and self._earlier) or node in self.outside.reasons:
+                self._current.add(key)
             return structs.replace(entry, observed=self.outside.observed.get(node, {}))
 
         may_compute = not self._dry or node is self.plan.folds

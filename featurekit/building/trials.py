@@ -1,6 +1,5 @@
 """Trying a user's code on a few rows, to see that a row's value follows from that row alone."""
 
-import random
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -49,17 +48,6 @@ def require_row_wise(compute: Rowwise, known: Value) -> None:
             "what is needed in `fit`, and keep the rows in their order. If its answers do vary, "
             "as a language model's may, give the step a version= or the function @fk.versioned."
         )
-
-
-def generators() -> tuple[Any, Any]:
-    """The states of Python's and numpy's global generators, in a form that can be compared."""
-    state: Any = np.random.get_state()
-    return random.getstate(), (state[0], tuple(state[1].tolist()), *state[2:])
-
-
-def set_generators(states: tuple[Any, Any]) -> None:
-    random.setstate(states[0])
-    np.random.set_state(states[1])
 
 
 def require_repeatable(

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 from featurekit.core import libraries
 from featurekit.core.digests import digest
 from featurekit.core.files import File
-from featurekit.keys import bytecode, members, syntax
+from featurekit.keys import bytecode, generators, members, syntax
 
 if TYPE_CHECKING:
     from featurekit.keys.fingerprint import Fingerprint
@@ -84,7 +84,8 @@ class Code:
             text, used = " ".join(map(ast.unparse, node.decorator_list)), used | {node.name}
         else:
             text = ast.unparse(node)
-        self._reach.is_seeded |= "seed" in text.partition("(")[0]
+        if "seed" in text.partition("(")[0]:
+            self._reach.generators += generators.global_snapshots()
         self._reach.strings |= statement.uses.strings
         self._reach.note(
             _label(file, f"`{text.partition('(')[0].partition(' =')[0][:40]}`"), digest(text)

@@ -24,7 +24,7 @@ from featurekit.core.files import File
 from featurekit.core.libraries import PYTHON
 from featurekit.core.step import Step
 from featurekit.errors import FeaturekitError
-from featurekit.keys import memos, objects
+from featurekit.keys import generators, memos, objects
 from featurekit.keys.code import Code
 from featurekit.keys.reach import Reach
 from featurekit.keys.top_level import TopLevel
@@ -182,6 +182,8 @@ class Fingerprint:
         essence = objects.essence(value)
         if isinstance(essence, objects.Importable):
             return self.reach.library(essence.module), essence.name
+        if generators.is_generator(value):
+            self.reach.generators.append(generators.snapshot(value))
         if isinstance(essence, objects.Opaque):
             self.reach.opaque.append(value)
             return self.of(type(value)), self.of(essence.shown)

@@ -1,5 +1,6 @@
 """The files that some code may name. Compiled code and child processes read them unseen."""
 
+import ast
 import glob
 import os
 import re
@@ -8,10 +9,15 @@ from itertools import islice
 from pathlib import Path
 
 from featurekit.core.files import is_content
+from featurekit.keys.statements import ACTS, called, parsed, source_of
+from featurekit.keys.top_level import TopLevel
 from featurekit.keys.watching import data_paths, without_scheme, words_of
 
 _FILE_NAME = re.compile(r"[^\s*?<>|:^$()\[\]{}]*\w\.[A-Za-z]\w{0,9}")
 _ENDING = re.compile(r"([_.-][\w.-]*)?\.[A-Za-z]\w{1,9}")
+_READS_UNSEEN = re.compile(
+    r"(\b(read|scan|from|load)_\w+|load|dataset|Dataset|File|sql|connect|exists)\("
+)
 _MOST_FILES, _MOST_ABSENT, _DEEPEST = 10_000, 200, 3
 
 
@@ -37,6 +43,26 @@ def named_files(strings: Iterable[str], roots: Collection[Path]) -> set[Path]:
     leading = {parent for path in present for parent in path.parents}
     whole = {folder / "**/*" for folder in folders - leading if not is_general(folder, roots)}
     return present | whole | set(sorted(found - present)[:_MOST_ABSENT])
+
+
+def named_at_the_top(top_level: TopLevel, roots: set[Path]) -> set[Path]:
+    """What a recipe's file may have read through compiled code, as pandas and polars do."""
+    strings: set[str] = set()
+    for names in top_level.namespaces:
+        source = source_of(names.get("__file__") or "")
+        if _READS_UNSEEN.search(source):
+            nodes = [part for node in parsed(source) for part in ast.walk(node)]
+            puts_out = (ast.walk(node) for node in nodes if ACTS.fullmatch(called(node)))
+            outputs = {id(part) for parts in puts_out for part in parts}
+            constants = (
+                n.value for n in nodes if isinstance(n, ast.Constant) and id(n) not in outputs
+            )
+            values = (value for name, value in names.items() if not name.startswith("__"))
+            strings.update(str(v) for v in (*constants, *values) if isinstance(v, str | Path))
+    found = named_files(strings, roots) if strings else set()
+    # A glob that was only guessed from an ending would take in every later output of that kind.
+    guessed = {path for path in found if path.name.startswith("*") and path.name[1:] in strings}
+    return (found - guessed) | {file for path in guessed for file in files_at(path)}
 
 
 def is_general(folder: Path, roots: Collection[Path]) -> bool:

@@ -13,6 +13,7 @@ from featurekit.core import libraries
 from featurekit.core.digests import digest, file_digest
 from featurekit.core.files import File
 from featurekit.keys import builtin
+from featurekit.keys.generators import Snapshot
 from featurekit.sources.source import Source
 
 _SELF_CONTAINED = {"builtins", "copyreg", "functools", "numpy", "polars", "re", "regex"}
@@ -50,7 +51,7 @@ class Reach:
     """Objects that do not show their state, and the variables' values that hold them."""
     is_dynamic: bool = False
     """Whether it finds code by a name that it may compute."""
-    is_seeded: bool = False
+    generators: list[Snapshot] = field(default_factory=list)
     is_versioned: bool = False
     modules: list[str] = field(default_factory=list)
     """The files of the user's modules around it."""

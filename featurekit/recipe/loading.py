@@ -1,8 +1,6 @@
 """A recipe made ready to build: its file run, its graph planned, its code fingerprinted."""
 
-import ast
 import os
-import re
 import zipfile
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -13,8 +11,7 @@ from featurekit.core.digests import digest
 from featurekit.core.failures import explained
 from featurekit.errors import FeaturekitError, Site, choices, quoted, shown_path
 from featurekit.keys.inputs import InputFiles
-from featurekit.keys.named_files import named_files
-from featurekit.keys.statements import ACTS, called, parsed, source_of
+from featurekit.keys.named_files import named_at_the_top
 from featurekit.keys.top_level import TopLevel, variables_in
 from featurekit.keys.watching import Seen, watching
 from featurekit.recipe.parameters import Settings
@@ -22,10 +19,6 @@ from featurekit.recipe.plan import Plan
 from featurekit.recipe.recipe import Recipe
 from featurekit.recipe.workspace import Workspace
 from featurekit.store.store import Store
-
-_READS_UNSEEN = re.compile(
-    r"(\b(read|scan|from|load)_\w+|load|dataset|Dataset|File|sql|connect|exists)\("
-)
 
 
 @dataclass(frozen=True)
@@ -77,7 +70,7 @@ def load_recipe(
     opened = [path for path in opened if path.is_file() and not path.is_relative_to(store.root)]
     code_files = {path.absolute(): files.digest(path) for path in opened} | workspace.sources
     top_level = TopLevel(vars(module) for module in workspace.modules.values())
-    named = seen.listed | _named_at_the_top(top_level, {Path.cwd(), folder, recipe.site.folder})
+    named = seen.listed | named_at_the_top(top_level, {Path.cwd(), folder, recipe.site.folder})
     variables = {
         name: sorted({digest(before.get(name)), digest(os.environ.get(name))})
         for name in sorted(variables_in(top_level.sources()))
@@ -86,23 +79,6 @@ def load_recipe(
     return Loaded(
         name, plan, workspace, settings, files, code_files, named - seen.written, variables, store
     )
-
-
-def _named_at_the_top(top_level: TopLevel, roots: set[Path]) -> set[Path]:
-    """What a recipe's file may have read through compiled code, as pandas and polars do."""
-    strings: set[str] = set()
-    for names in top_level.namespaces:
-        source = source_of(names.get("__file__") or "")
-        if _READS_UNSEEN.search(source):
-            nodes = [part for node in parsed(source) for part in ast.walk(node)]
-            puts_out = (ast.walk(node) for node in nodes if ACTS.fullmatch(called(node)))
-            outputs = {id(part) for parts in puts_out for part in parts}
-            constants = (
-                n.value for n in nodes if isinstance(n, ast.Constant) and id(n) not in outputs
-            )
-            values = (value for name, value in names.items() if not name.startswith("__"))
-            strings.update(str(v) for v in (*constants, *values) if isinstance(v, str | Path))
-    return named_files(strings, roots) if strings else set()
 
 
 def recipe_file(given: str | os.PathLike[str]) -> Path:

@@ -32,8 +32,8 @@ def test_the_partitioning_changes_no_result(project, corpus, monkeypatch):
     monkeypatch.setattr("featurekit.engines.partitions.KEPT_IN_MEMORY", 2000)
     monkeypatch.setattr("featurekit.store.blocks.MOST_ROWS", 37)
     # With no memory to spare, a step that read all its rows at once would be refused.
-    monkeypatch.setattr("featurekit.building.fitting.SURELY_FITS", 0)
-    monkeypatch.setattr("featurekit.building.fitting.free_memory", lambda: 0)
+    monkeypatch.setattr("featurekit.building.fit_inputs.SURELY_FITS", 0)
+    monkeypatch.setattr("featurekit.building.fit_inputs.free_memory", lambda: 0)
     assert project.build().id == whole.id
     assert list((project.cache / "work").iterdir()) == []
 
@@ -45,8 +45,8 @@ def test_a_step_that_needs_all_rows_is_refused_before_its_work(project, monkeypa
             def fit(self, rows): return {"mean": rows["n"].mean()}
     """
     project.recipe('{"mean": Mean("n")}', before)
-    monkeypatch.setattr("featurekit.building.fitting.SURELY_FITS", 0)
-    monkeypatch.setattr("featurekit.building.fitting.free_memory", lambda: 10)
+    monkeypatch.setattr("featurekit.building.fit_inputs.SURELY_FITS", 0)
+    monkeypatch.setattr("featurekit.building.fit_inputs.free_memory", lambda: 10)
     with pytest.raises(fk.FeaturekitError, match=r'"mean".*all 4 rows at once.*10 B are free'):
         project.build()
     project.edit(

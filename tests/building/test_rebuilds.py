@@ -218,8 +218,8 @@ def test_appended_rows_reuse_the_blocks_before_them(project, monkeypatch):
     project.edit("test.csv", "20\n", "20\n7,f,30\n")
     assert project.rebuilt() == {"twice"}
     assert project.values("twice") == [20, 40, 60]
-    # The other lines are the few stored rows that are tried again.
-    assert [line for line in log.read_text().splitlines() if "0" in line] == ["30"]
+    # Each split's first rows are tried again, backwards and with one twice.
+    assert log.read_text().splitlines() == ["2 1 2", "30", "20 10 20"]
 
 
 def test_empty_caches_get_the_same_bytes_with_one_thread_or_two(project):

@@ -3,6 +3,7 @@
 import gc
 import os
 import pickle
+import random
 import sqlite3
 import sys
 import threading
@@ -10,6 +11,7 @@ import time
 from contextlib import closing
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 import pytest
 
@@ -214,21 +216,33 @@ def test_a_version_stands_for_the_code_and_all_that_it_touches(project, before, 
     assert (project.rebuilt(), project.values("f")) == ({"f"}, [13, 23])
 
 
-def test_a_seed_at_the_top_counts_and_serves_each_fit_alike(project):
-    before = """
-        import numpy as np
-        np.random.seed(1)
+@pytest.mark.parametrize(
+    ("seeding", "drawing", "expected"),
+    [
+        ("np.random.seed(1)", "np.random.randint(1000)", np.random.RandomState(2).randint(1000)),
+        (
+            "R = np.random.default_rng(1)",
+            "R.integers(1000)",
+            np.random.default_rng(2).integers(1000),
+        ),
+        ("R = random.Random(1)", "R.randrange(1000)", random.Random(2).randrange(1000)),
+    ],
+)
+def test_a_seed_at_the_top_counts_and_serves_each_fit_alike(project, seeding, drawing, expected):
+    before = f"""
+        import random, numpy as np
+        {seeding}
         class Drawn(fk.Step):
             n: fk.Input
-            def fit(self, rows): return {"drawn": np.random.randint(1000)}
+            def fit(self, rows): return {{"drawn": {drawing}}}
             def transform(self, rows, state): return [state["drawn"]] * len(rows)
     """
     project.recipe('{"a": Drawn("n"), "b": Drawn("id")}', before)
     project.build()
     assert project.rebuilt() == set()
-    project.edit("recipe.py", "seed(1)", "seed(2)")
+    project.edit("recipe.py", "(1)", "(2)")
     assert project.rebuilt() == {"a", "b"}
-    assert project.values("a") == project.values("b") == [168, 168]
+    assert project.values("a") == project.values("b") == [expected] * 2
 
 
 @pytest.mark.parametrize(

@@ -39,7 +39,7 @@ class Shipment:
 
 def packed(node: Node, function: Callable[..., Any]) -> bytes:
     reached, keyed = (
-        replace(each, resets=[], opaque=[])
+        replace(each, resets=[], opaque=[], generators=[])
         for each in (node.definition.reached, node.definition.keyed)
     )
     definition = replace(node.definition, reached=reached, keyed=keyed)

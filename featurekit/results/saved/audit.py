@@ -6,14 +6,25 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from featurekit.core.files import File
 from featurekit.errors import FeaturekitError, quoted
+from featurekit.portable.program import Program
 
-_SOUGHT_INSIDE = 2000
+_SOUGHT_INSIDE, _LARGEST_SEARCHED = 2000, 64 << 20
 
 
 def texts_in(value: Any) -> pl.Series:
     """Every text that a state, a file's bytes or a source holds."""
     return pl.concat([pl.Series("", [], pl.String), *_parts(value)]).drop_nulls()
+
+
+def texts_of_program(program: Program) -> pl.Series:
+    return texts_in([program.pickled, *(module.source for module in program.modules.values())])
+
+
+def texts_of_file(file: File) -> pl.Series:
+    small = (path for path in file.contents() if path.stat().st_size < _LARGEST_SEARCHED)
+    return texts_in([path.read_bytes() for path in small])
 
 
 class TrainingTexts:
