@@ -60,7 +60,7 @@ SHARE = """
 import signal, time
 started = last = time.perf_counter()
 import featurekit.cli.building
-spent, CACHE = 0, ("featurekit.store", "featurekit.keys", "featurekit.keys.inputs")
+spent, CACHE = 0, ("featurekit.store", "featurekit.keys")
 
 def sample(_, frame):
     global last, spent

@@ -27,17 +27,29 @@ Rowwise = Callable[[NDArray[np.intp]], Value]
 def gives_again(compute: Rowwise, known: Value, alone: bool = False) -> bool:
     """Whether a few of the rows come out as they are `known`, backwards and with one twice.
 
-    alone: try the first and the last by themselves too.
+    alone: try those with the least and the greatest value too, beside the others and by themselves.
     """
     if not known.shape[0]:
         return True
     spread = np.unique(np.linspace(0, known.shape[0] - 1, _ROWS).astype(np.intp))
-    for rows in [np.append(spread[::-1], spread[-1]), *[spread[:1], spread[-1:]] * alone]:
+    extremes = _extremes(known) if alone else spread[:0]
+    for rows in [np.concatenate([spread[::-1], spread[-1:], extremes]), *extremes[:, None]]:
         # Code that cannot take so few rows has shown nothing.
         with suppress(Exception, pl.exceptions.PanicException):
             if not is_close(as_json(compute(rows)), as_json(known[rows]), _TOLERANCE):
                 return False
     return True
+
+
+def _extremes(known: Value) -> NDArray[np.intp]:
+    """A cap at a quantile shows in them alone. Without numbers, the first row and the last."""
+    table = known.to_frame() if isinstance(known, pl.Series) else known
+    if isinstance(table, pl.DataFrame):
+        table = table.select(pl.selectors.numeric().cast(pl.Float64)).to_numpy()
+    if not (isinstance(table, np.ndarray) and table.size):
+        return np.array([0, known.shape[0] - 1])
+    sums = np.nan_to_num(table, posinf=0, neginf=0).sum(axis=1, dtype=np.float64)
+    return np.unique([sums.argmin(), sums.argmax(), len(sums) - 1 - sums[::-1].argmax()])
 
 
 def require_row_wise(compute: Rowwise, known: Value) -> None:

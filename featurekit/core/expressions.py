@@ -38,6 +38,8 @@ class Outline:
     """What the expression reads, in order of first use."""
     words: frozenset[str]
     """Every operation and option that it names."""
+    calls_out: bool
+    """Whether it calls a Python function that is not featurekit's."""
 
 
 def outline(expression: pl.Expr, numbered: list[str] | None = None) -> Outline:
@@ -95,7 +97,19 @@ def outline(expression: pl.Expr, numbered: list[str] | None = None) -> Outline:
         if not any("Struct" in word for word in words):
             tree = _numbered(tree, numbered)
         tree = [tree, [numbered.index(name) for name in columns]]
-    return Outline(tree, list(dict.fromkeys(columns)), frozenset(words))
+    calls_out = any(map(_calls_out, functions.values()))
+    return Outline(tree, list(dict.fromkeys(columns)), frozenset(words), calls_out)
+
+
+def _calls_out(function: Any) -> bool:
+    home = str(getattr(getattr(function, "func", function), "__module__", "")).partition(".")[0]
+    if home != "polars":
+        return home != "featurekit"
+    cells = getattr(function, "__closure__", None) or ()
+    wrapped = [*(cell.cell_contents for cell in cells), *getattr(function, "__dict__", {}).values()]
+    return any(
+        _calls_out(each) for each in wrapped if callable(each) and not isinstance(each, type)
+    )
 
 
 def in_order(expression: pl.Expr) -> pl.Expr:

@@ -86,7 +86,7 @@ class Code:
             text = ast.unparse(node)
         if "seed" in text.partition("(")[0]:
             self._reach.generators += generators.global_snapshots()
-        self._reach.strings |= statement.uses.strings
+        self._reach.strings |= syntax.texts_in(node)
         self._reach.note(
             _label(file, f"`{text.partition('(')[0].partition(' =')[0][:40]}`"), digest(text)
         )
@@ -116,11 +116,14 @@ class Code:
         uses, label = bytecode.uses(code), _label(file, code.co_qualname)
         self._reach.defined.append(function)
         self._reach.code_files.add(code.co_filename)
-        self._reach.strings |= uses.strings
+        self._reach.strings |= syntax.texts_of(code)
         self._reach.attributes |= uses.attributes
         with self._hash.inside(label):
             defaults = members.defaults(function)
-            own = digest(self._hash.of(syntax.meaning(code)), self._hash.of(defaults))
+            said = syntax.meaning(code)  # Hashed as a value, its text would be searched for names.
+            own = digest(
+                said if isinstance(said, str) else self._hash.of(said), self._hash.of(defaults)
+            )
             self._reach.note(label, own)
             # By name, so that a variable may move between a closure and its module.
             variables = {}

@@ -5,19 +5,22 @@ import glob
 import os
 import re
 from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
 from featurekit.core.files import is_content
-from featurekit.keys.statements import ACTS, called, parsed, source_of
-from featurekit.keys.top_level import TopLevel
+from featurekit.keys.statements import ACTS, called
+from featurekit.keys.syntax import as_glob, texts_in
+from featurekit.keys.top_level import Namespace
 from featurekit.keys.watching import data_paths, without_scheme, words_of
 
 _FILE_NAME = re.compile(r"[^\s*?<>|:^$()\[\]{}]*\w\.[A-Za-z]\w{0,9}")
 _ENDING = re.compile(r"([_.-][\w.-]*)?\.[A-Za-z]\w{1,9}")
-_READS_UNSEEN = re.compile(
-    r"(\b(read|scan|from|load)_\w+|load|dataset|Dataset|File|sql|connect|exists)\("
+_READS = re.compile(
+    r"(read|scan|from|load)(_\w+)?|\w*(load|dataset|Dataset|File|sql|connect|exists)|open"
 )
+_SHORT_TEXT = 20_000
 _MOST_FILES, _MOST_ABSENT, _DEEPEST = 10_000, 200, 3
 
 
@@ -27,8 +30,9 @@ def named_files(strings: Iterable[str], roots: Collection[Path]) -> set[Path]:
     It gives files, names of files that are not there yet, and globs. A folder stands for all that
     it holds, unless it only leads to a named file, or holds a root.
     """
-    texts = set(map(without_scheme, strings))
+    texts = {as_glob(without_scheme(text)) for text in strings}
     texts |= {word for text in texts if " " in text for word in words_of(text) if "." in word}
+    texts |= {text.rpartition("*/")[2] for text in texts}  # The folder may be named elsewhere.
     texts = {text for text in texts if 0 < len(text) < 500 and text.isprintable()}
     found: set[Path] = set()
     folders: set[Path] = set()
@@ -45,24 +49,34 @@ def named_files(strings: Iterable[str], roots: Collection[Path]) -> set[Path]:
     return present | whole | set(sorted(found - present)[:_MOST_ABSENT])
 
 
-def named_at_the_top(top_level: TopLevel, roots: set[Path]) -> set[Path]:
-    """What a recipe's file may have read through compiled code, as pandas and polars do."""
+def named_at_the_top(
+    statements: Iterable[tuple[Namespace, ast.stmt]], roots: set[Path]
+) -> set[Path]:
+    """What a recipe's statements may have read unseen, as pandas and polars do."""
     strings: set[str] = set()
-    for names in top_level.namespaces:
-        source = source_of(names.get("__file__") or "")
-        if _READS_UNSEEN.search(source):
-            nodes = [part for node in parsed(source) for part in ast.walk(node)]
-            puts_out = (ast.walk(node) for node in nodes if ACTS.fullmatch(called(node)))
-            outputs = {id(part) for parts in puts_out for part in parts}
-            constants = (
-                n.value for n in nodes if isinstance(n, ast.Constant) and id(n) not in outputs
-            )
-            values = (value for name, value in names.items() if not name.startswith("__"))
-            strings.update(str(v) for v in (*constants, *values) if isinstance(v, str | Path))
-    found = named_files(strings, roots) if strings else set()
-    # A glob that was only guessed from an ending would take in every later output of that kind.
-    guessed = {path for path in found if path.name.startswith("*") and path.name[1:] in strings}
-    return (found - guessed) | {file for path in guessed for file in files_at(path)}
+    reads = False
+    for names, statement in statements:
+        nodes = list(ast.walk(statement))
+        reads = reads or any(_READS.fullmatch(called(node)) for node in nodes)
+        values = (names.get(node.id) for node in nodes if isinstance(node, ast.Name))
+        found = texts_in(statement) | {str(v) for v in values if isinstance(v, str | Path)}
+        outputs = (node for node in nodes if ACTS.fullmatch(called(node)))
+        strings |= found.difference(*map(texts_in, outputs))
+    paths = named_files(strings, roots) if reads else set()
+    # A glob for a computed name would take in every later output of that kind.
+    guessed = {path for path in paths if "*" in path.name and path.name != "*"}
+    return (paths - guessed) | {file for path in guessed for file in files_at(path)}
+
+
+def named_inside(files: Iterable[Path], roots: Collection[Path]) -> set[Path]:
+    """The files that a short text names, such as a configuration, a query or a child's script."""
+    words: set[str] = set()
+    for file in files:
+        with suppress(OSError, UnicodeDecodeError):
+            if file.stat().st_size < _SHORT_TEXT:
+                words.update(filter(_FILE_NAME.fullmatch, words_of(file.read_text("utf-8"))))
+    paths = (path for root in roots for word in words for path in data_paths(root / word))
+    return set(filter(os.path.isfile, paths))
 
 
 def is_general(folder: Path, roots: Collection[Path]) -> bool:

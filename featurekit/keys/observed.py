@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from featurekit.core.digests import digest
-from featurekit.keys.named_files import files_at, is_general, named_files
+from featurekit.keys.named_files import files_at, is_general, named_files, named_inside
 from featurekit.keys.reach import Reach
 from featurekit.keys.watching import Seen, stamp_of
 from featurekit.store.stamps import Stamps
@@ -81,7 +81,9 @@ class Observer:
         outputs |= {path for path in seen.written - set(read) if stamp_of(path)}
         record = dict(earlier) | dict.fromkeys(map(self.label, outputs), WRITTEN)
         written = _outputs(record)
-        for path in {*after, *read, *(p for p in seen.listed if not _is_declared(p, reached))}:
+        texts = set(read) - set(map(Path, [*reached.modules, *reached.code_files]))
+        further = seen.listed | named_inside(texts, {Path.cwd(), self._folder})
+        for path in {*after, *read, *(p for p in further if not _is_declared(p, reached))}:
             label = self.label(path)
             if label not in written:
                 found = UNSETTLED if path in moved else self._content(path, written)

@@ -5,15 +5,17 @@ import __future__
 import ast
 import copy
 import linecache
+import re
 import tokenize
 import warnings
 from functools import lru_cache
 from types import CodeType
 from typing import Any
 
-from featurekit.keys.bytecode import instructions, nested
+from featurekit.keys.bytecode import instructions, nested, uses
 
 Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
+ENDING = re.compile(r"\.[A-Za-z]\w{1,9}$")
 
 
 def meaning(code: CodeType) -> Any:
@@ -24,6 +26,42 @@ def meaning(code: CodeType) -> Any:
     """
     definition = _definition(code)
     return instructions(code) if definition is None else ast.dump(_bare(definition))
+
+
+def texts_of(code: CodeType) -> set[str]:
+    """The texts that a function spells out."""
+    definition = _definition(code)
+    return uses(code).strings if definition is None else texts_in(_bare(definition))
+
+
+def texts_in(node: ast.AST) -> set[str]:
+    """A computed file name becomes a glob: `f"words_{language}.txt"` gives "words_*.txt"."""
+    if isinstance(node, ast.Constant):
+        return {node.value} if isinstance(node.value, str) else set()
+    found = {text for child in ast.iter_child_nodes(node) for text in texts_in(child)}
+    glob = re.sub(r"\*+", "*", _pattern(node))
+    if "*" in glob and ENDING.search(ending := glob.rpartition("*")[2]):
+        # The ending alone would stand for every file of its kind. A log is output.
+        return set() if ending.endswith(".log") else (found - {ending}) | {glob}
+    return found
+
+
+def _pattern(node: ast.AST) -> str:
+    match node:
+        case ast.Constant(str(text)):
+            return text
+        case ast.JoinedStr(parts):
+            return "".join(map(_pattern, parts))
+        case ast.BinOp(left, ast.Add(), right):
+            return _pattern(left) + _pattern(right)
+        case ast.BinOp(left, ast.Mod(), _) | ast.Call(ast.Attribute(left, "format")):
+            return as_glob(_pattern(left))
+    return "*"
+
+
+def as_glob(template: str) -> str:
+    """With `*` for the gaps that `format` or `%` would fill."""
+    return re.sub(r"\{[^{}]*\}|%\d*[sd]", "*", template)
 
 
 def _definition(code: CodeType) -> Definition | None:

@@ -5,6 +5,7 @@ client does not show its state, but the statement that made it does.
 """
 
 import ast
+import os
 import re
 import sys
 from collections.abc import Iterable, Iterator
@@ -33,6 +34,7 @@ _SHOWS = re.compile("print|show|plot|debug|info|warning|error|sleep")
 _VARIABLE = re.compile(
     r"""(?:environ(?:\.\w+)?|getenv)[(\[]\s*["'](\w+)["']|["']([A-Z][A-Z0-9_]{2,})["']"""
 )
+_START = re.compile(r"""["']([A-Z][A-Z0-9_]*_)["'{]""")
 
 
 @dataclass(frozen=True)
@@ -84,6 +86,24 @@ class TopLevel:
                     if name in statement.binds and statement.always_binds:
                         break
 
+    def statements(self) -> Iterator[tuple[Namespace, ast.stmt]]:
+        return ((names, node) for names, nodes in self._statements for node in nodes)
+
+    def leading_to(self, recipe: object) -> Iterator[tuple[Namespace, ast.stmt]]:
+        """Of a script or a notebook, which does much else, the statements that a recipe needs."""
+        for names, nodes in self._statements:
+            wanted = {name for name, held in list(names.items()) if held is recipe}
+            is_found = bool(wanted)
+            for node in reversed(nodes):
+                statement = Statement(node)
+                if not is_found and any(called(part) == "Recipe" for part in ast.walk(node)):
+                    is_found = True
+                elif wanted.isdisjoint(statement.binds | _objects_among(statement.changes, names)):
+                    continue
+                yield names, node
+                wanted -= statement.binds if statement.always_binds else set()
+                wanted |= statement.reads | statement.reads_later
+
     @cached_property
     def _statements(self) -> list[tuple[Namespace, list[ast.stmt]]]:
         return [
@@ -99,6 +119,17 @@ def variables_in(sources: Iterable[str]) -> set[str]:
         own = re.findall(r"""environ\[\s*["'](\w+)["']\s*\]\s*=[^=]""", source)
         found |= {direct or spelled for direct, spelled in _VARIABLE.findall(source)} - set(own)
     return found
+
+
+def _objects_among(used: Iterable[str], names: Namespace) -> set[str]:
+    return {name for name in used if not isinstance(names.get(name), ModuleType)}
+
+
+def variables_starting(sources: Iterable[str]) -> set[str]:
+    """The environment variables of which some code spells the start, as in f"APP_{name}"."""
+    reading = (source for source in sources if re.search("environ|getenv", source))
+    starts = tuple(start for source in reading for start in _START.findall(source))
+    return {name for name in os.environ if name.startswith(starts)}
 
 
 def _sources(names: Namespace) -> list[str]:

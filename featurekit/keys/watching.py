@@ -42,7 +42,7 @@ _MACHINERY = re.compile(
 @dataclass
 class Seen:
     read: dict[Path, str] = field(default_factory=dict)
-    """Each file's stamp when it was first opened, which is empty if it was not there."""
+    """Each file's stamp when it was first read, which is empty if it was not there."""
     listed: set[Path] = field(default_factory=set)
     """Globs. A folder that was listed is `folder/*`."""
     written: set[Path] = field(default_factory=set)
@@ -86,7 +86,7 @@ class _Watch:
                 self._made.update([] if path.exists() else [path])
             elif event == "os.rename" or flags & (os.O_TRUNC | os.O_EXCL | os.O_WRONLY):
                 self.seen.written.add(path)
-            elif not (path in self.seen.written or self._is_made(path) or os.path.isdir(path)):
+            elif not os.path.isdir(path):
                 if (found := stamp_of(path)) or event in ("open", "sqlite3.connect"):
                     self.seen.read.setdefault(path, found)
                 self.seen.written.update([path] if flags & os.O_RDWR else [])

@@ -36,7 +36,8 @@ class Relocation(ast.NodeTransformer):
         self._values = list(values)
         for wants_folders in (False, True):
             left = [file for file in self._files if file not in self.used]
-            folders = {p for file in left for p in file.parents if not is_general(p, self._roots)}
+            data = (file for file in left if file.suffix != ".py")  # A package's name is no path.
+            folders = {p for file in data for p in file.parents if not is_general(p, self._roots)}
             self._places = sorted(folders) if wants_folders else left
             self._values = list(map(self._moved, self._values))
             modules = {
@@ -48,6 +49,11 @@ class Relocation(ast.NodeTransformer):
         return modules, self._values
 
     def visit_JoinedStr(self, node: ast.JoinedStr) -> ast.expr:
+        match node.values:
+            case [ast.Constant(str(start)), *rest] if "/" in start:
+                folder, _, name = start.rpartition("/")
+                if not isinstance(moved := self.visit(ast.Constant(folder)), ast.Constant):
+                    node.values = [ast.FormattedValue(moved, -1), ast.Constant(f"/{name}"), *rest]
         return node
 
     def visit_Constant(self, node: ast.Constant) -> ast.expr:

@@ -1,18 +1,19 @@
 """A recipe made ready to build: its file run, its graph planned, its code fingerprinted."""
 
 import os
+import sys
 import zipfile
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from featurekit.core import forks
+from featurekit.core import forks, libraries
 from featurekit.core.digests import digest
 from featurekit.core.failures import explained
 from featurekit.errors import FeaturekitError, Site, choices, quoted, shown_path
 from featurekit.keys.inputs import InputFiles
 from featurekit.keys.named_files import named_at_the_top
-from featurekit.keys.top_level import TopLevel, variables_in
+from featurekit.keys.top_level import TopLevel, variables_in, variables_starting
 from featurekit.keys.watching import Seen, watching
 from featurekit.recipe.parameters import Settings
 from featurekit.recipe.plan import Plan
@@ -70,15 +71,24 @@ def load_recipe(
     opened = [path for path in opened if path.is_file() and not path.is_relative_to(store.root)]
     code_files = {path.absolute(): files.digest(path) for path in opened} | workspace.sources
     top_level = TopLevel(vars(module) for module in workspace.modules.values())
-    named = seen.listed | named_at_the_top(top_level, {Path.cwd(), folder, recipe.site.folder})
+    statements = top_level.statements() if workspace.file else _session(recipe).leading_to(recipe)
+    named = seen.listed | named_at_the_top(statements, {Path.cwd(), folder, recipe.site.folder})
+    sources = list(top_level.sources())
     variables = {
         name: sorted({digest(before.get(name)), digest(os.environ.get(name))})
-        for name in sorted(variables_in(top_level.sources()))
+        for name in sorted(variables_in(sources) | variables_starting(sources))
     }
     name = recipe.name_in(workspace.file)
     return Loaded(
         name, plan, workspace, settings, files, code_files, named - seen.written, variables, store
     )
+
+
+def _session(recipe: Recipe) -> TopLevel:
+    """The module that defined a recipe: a file of the user's, or else the notebook."""
+    homes = (m for m in list(sys.modules.values()) if libraries.file_of(m) == recipe.site.file)
+    home = next(homes, None) if recipe.site.is_file else sys.modules["__main__"]
+    return TopLevel([vars(home)] if home else [])
 
 
 def recipe_file(given: str | os.PathLike[str]) -> Path:

@@ -70,7 +70,12 @@ class Columns(Step):
             for expression, drawn in zip(self.expressions, self._reading.outlines, strict=True):
                 _check_row_wise(expression, drawn, frame.schema)
             checked.add(str(frame.schema))
-        table = frame.lazy().select(self._ordered).collect()
+        wanted: list[pl.Expr | pl.Series] = []
+        for expression, drawn in zip(self._ordered, self._reading.outlines, strict=True):
+            # Given just one, polars stays on this thread, where connections and contexts belong.
+            is_alone = drawn.calls_out and drawn.columns
+            wanted += frame.select(expression).get_columns() if is_alone else [expression]
+        table = frame.lazy().select(wanted).collect()
         constant = table.height == 1 and len(rows) != 1
         return table[[0] * len(rows)] if constant else table
 

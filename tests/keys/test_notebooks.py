@@ -4,6 +4,8 @@ import sys
 
 import pytest
 
+import featurekit as fk
+
 MAPPED = '{"f": pl.col("n").map_elements(f, return_dtype=pl.Int64)}'
 LONG = """
 def f(n):
@@ -88,3 +90,14 @@ def test_an_expression_that_has_run_keeps_its_key(notebook):
     notebook.run('from featurekit import text\nclean = text.normalize("text")')
     assert notebook.rebuilt('{"f": clean}') == {"f"}
     assert notebook.rebuilt('{"f": clean}') == set()
+
+
+def test_load_notices_a_file_that_a_cell_read_for_the_recipe(notebook, project):
+    project.write("step.txt", "2")
+    notebook.run(
+        "with open('step.txt') as file: STEP = int(file.read())\ndef f(n): return n + STEP"
+    )
+    notebook.rebuilt(MAPPED)
+    project.write("step.txt", "3")
+    with pytest.raises(fk.FeaturekitError, match="changed after"):
+        notebook.run("fk.load('notebook')")

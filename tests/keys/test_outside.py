@@ -5,6 +5,7 @@ import os
 import pickle
 import random
 import sqlite3
+import subprocess
 import sys
 import threading
 import time
@@ -34,6 +35,8 @@ def write_files(step):
     for folder in ("lists", "lib"):
         Path(folder).mkdir(exist_ok=True)
     Path("step.txt").write_text(str(step))
+    Path("where.ini").write_text("path = lists/en_step.parquet")
+    Path("tool.sh").write_text("cat step.txt")
     Path("lib/far.py").write_text(f"A = {step}" + " " * step)
     Path("near.py").write_text(f"A = {step}\ndef get(): return {step}")
     Path("model.pkl").write_bytes(pickle.GLOBAL + b"near\nget\n" + pickle.STOP)
@@ -61,6 +64,10 @@ WAYS = {
     "pandas": ('P = HERE / "step.parquet"', "int(pd.read_parquet(P).a[0])"),
     "pyarrow": ("", 'pq.read_table(os.path.join("lists", "en_step.parquet"))[0][0].as_py()'),
     "an f-string": ('L = "en"', 'pl.read_parquet(f"{HERE}/lists/{L}_step.parquet").item()'),
+    "a start of a name": ('L = "n"', 'pl.read_parquet(f"lists/e{L}_step.parquet").item()'),
+    "a template": ('T = "lists/e{}_step.parquet"', 'pl.read_parquet(T.format("n")).item()'),
+    "a name in a file": ("", 'pl.read_parquet(Path("where.ini").read_text()[7:]).item()'),
+    "a child's script": ("", 'int(subprocess.check_output(["sh", "tool.sh"]))'),
     "sql": ("", """pl.sql("select a from read_parquet('step.parquet')", eager=True).item()"""),
     "a child": ("", 'int(subprocess.check_output("cat step.txt", shell=True))'),
     "a listing": ("", 'len(os.listdir("lists")) - 1'),
@@ -70,7 +77,7 @@ WAYS = {
     "a memo": ('@functools.cache\ndef g(): return int(open("step.txt").read())\ng()', "g()"),
     "a lock": ("L = threading.Lock()", 'L and int(open("step.txt").read())'),
     "a connection": (
-        'C = sqlite3.connect("step.db", check_same_thread=False)',
+        'C = sqlite3.connect("step.db")',
         'C.execute("pragma user_version").fetchone()[0]',
     ),
     "an open file": ('F = open("step.txt")', "int(os.pread(F.fileno(), 1, 0))"),
@@ -111,7 +118,8 @@ def test_it_builds_stays_cached_and_follows_a_change(project, monkeypatch, way):
     project.recipe(FEATURES, f"{IMPORTS}{before}\ndef f(n): return n + ({number})")
     write_files(2)
     project.build()
-    project.write("notes.md", "Nothing reads this.")
+    for name in ("notes.md", "submission.parquet"):
+        project.write(name, "Nothing reads this.")
     project.edit("recipe.py", "* 2", "* 2 + 0")
     assert project.rebuilt() == {"other"}
     assert fk.load("recipe") == project.features
@@ -156,6 +164,27 @@ def test_an_undeclared_file_gives_its_reason_guards_new_rows_and_is_saved(projec
     for name in ("step.txt", "step.parquet"):
         Path(name).unlink()
     assert fk.restore(tmp_path / "saved").transform({"n": 1}).table("f").item() == 5
+
+
+def test_a_file_with_a_computed_name_is_saved(project, tmp_path):
+    before = 'L = "n"\ndef f(n): return n + pl.read_parquet(f"lists/e{L}_step.parquet").item()'
+    project.recipe(FEATURES, before)
+    write_files(2)
+    project.build().save(tmp_path / "saved.fk")
+    Path("lists/en_step.parquet").unlink()
+    assert fk.restore(tmp_path / "saved.fk").transform({"n": 1}).table("f").item() == 3
+
+
+def test_a_function_of_ones_own_runs_on_the_calling_thread_beside_other_columns(project):
+    def is_main(_):
+        return threading.current_thread() is threading.main_thread()
+
+    main = pl.col("n").map_elements(is_main, return_dtype=pl.Boolean)
+    columns = fk.Columns(one=pl.lit(1), main=main, twice=pl.col("n") * 2)
+    built = fk.build(
+        fk.Recipe(splits={"train": pl.DataFrame({"n": [1, 2]})}, features={"c": columns})
+    )
+    assert built["train"].table("c").rows() == [(1, True, 2), (1, True, 4)]
 
 
 def test_a_declared_database_counts_with_its_log(project):
@@ -252,6 +281,7 @@ def test_a_seed_at_the_top_counts_and_serves_each_fit_alike(project, seeding, dr
         'TOP = pq.read_table(HERE / "lists" / f"{chr(101)}n_step.parquet")[0][0].as_py()',
         'TOP = len(glob.glob("lists/*.list"))',
         'TOP = int(os.environ["FK_STEP"])',
+        'TOP = int(os.environ[f"FK_{chr(83)}TEP"])',
     ],
 )
 def test_load_notices_what_the_top_of_the_file_read(project, monkeypatch, top):
@@ -302,6 +332,54 @@ def test_a_declared_folder_counts_with_all_its_files(project):
     assert project.rebuilt() == {"f"}
     assert project.values("f") == [13, 23]
     assert project.reasons("f") == ["b.txt added"]
+
+
+def test_a_file_that_the_code_made_once_is_an_input_afterwards(project, monkeypatch):
+    monkeypatch.setattr("featurekit.building.trials.gives_again", lambda *_, **__: True)
+    before = """
+        from pathlib import Path
+        def f(n):
+            if not (path := Path("fetched/step.txt")).exists():
+                path.parent.mkdir()
+                path.write_text("2")
+            return n + int(path.read_text())
+    """
+    project.recipe(FEATURES, before)
+    project.build()
+    assert project.rebuilt() == set()
+    project.write("fetched/step.txt", "3")
+    assert project.rebuilt() == {"f"}
+    assert project.values("f") == [13, 23]
+
+
+def test_a_log_with_a_computed_name_is_no_input(project):
+    before = """
+        import logging, os, uuid
+        os.makedirs("logs", exist_ok=True)
+        logging.raiseExceptions = bool(open(f"logs/{uuid.uuid4()}.log", "w").close() or True)
+        def f(n): return logging.INFO + n
+    """
+    project.recipe(FEATURES, before)
+    project.build()
+    assert project.rebuilt() == set()
+
+
+def test_load_notices_what_a_script_read_for_its_recipe_and_nothing_else(project):
+    project.write("step.txt", "2")
+    project.write("other.txt", "2")
+    script = """
+        import polars as pl, featurekit as fk
+        step, rows = int(open("step.txt").read()), pl.DataFrame({"n": [1]})
+        other = open("other.txt").read()
+        fk.build(fk.Recipe(name="mine", splits={"train": rows}, features={"f": pl.col("n") + step}))
+    """
+    project.write("script.py", script)
+    subprocess.run([sys.executable, "script.py"], check=True)
+    project.write("other.txt", "3")
+    assert fk.load("mine")["train"].array("f").tolist() == [[3]]
+    project.write("step.txt", "3")
+    with pytest.raises(fk.FeaturekitError, match=r"step\.txt changed after"):
+        fk.load("mine")
 
 
 def test_logs_and_temporary_files_need_no_declaration(project):

@@ -105,6 +105,7 @@ def test_counts_beside_tfidf_give_a_sound_linear_model(build_frames):
         (None, lambda n, _: (n - n.mean()) / n.std()),
         (None, lambda n, _: n.to_frame().select(pl.len().over("n"))),
         (None, lambda n, _: n.to_pandas().sort_values()),
+        (None, lambda n, _: n.clip(None, n.quantile(0.9, "linear"))),
         (None, lambda n, _: n + np.random.rand(len(n))),
         (lambda: np.random.default_rng().random(), lambda n, drawn: n + drawn),
     ],
