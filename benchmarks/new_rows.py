@@ -17,7 +17,7 @@ from sklearn.pipeline import make_union
 
 import featurekit as fk
 
-WORDS = {"ngram_range": (1, 2), "sublinear_tf": True}
+WORDS = {"ngram_range": (1, 2), "sublinear_tf": True, "token_pattern": r"(?u)\b\w\w+\b"}
 CHARS = {"analyzer": "char_wb", "ngram_range": (2, 5), "sublinear_tf": True}
 VKCUP = Path(__file__).parents[1] / "recipes/vkcup.py"
 
@@ -34,8 +34,7 @@ def beside_the_union(name: str, texts: pl.Series, folder: Path) -> list[str]:
     )
     saved, pickled = str(folder / f"{name}.fk"), str(folder / f"{name}.joblib")
     fk.build(recipe, cache=folder / "cache", progress=False).save(saved)
-    pattern = r"[\w\u0300-\u036f]{2,}"  # featurekit's words keep their combining marks.
-    union = make_union(TfidfVectorizer(**WORDS, token_pattern=pattern), TfidfVectorizer(**CHARS))
+    union = make_union(TfidfVectorizer(**WORDS), TfidfVectorizer(**CHARS))
     joblib.dump(union.fit(known), pickled)
     fitted = fk.restore(saved)
 

@@ -47,7 +47,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 def _take_over_process() -> None:
     # Libraries make a million objects that stay. Walking them for cycles, again and again and
     # once more at exit, would take a fifth of a small build.
-    gc.set_threshold(100_000)
+    gc.set_threshold(1_000_000)
     atexit.register(gc.freeze)
     signal.signal(signal.SIGINT, _interrupt)
 

@@ -56,7 +56,8 @@ def regrouped(items: pl.Series, offsets: NDArray[np.int64]) -> pl.Series:
     """The reverse of `flattened`."""
     import pyarrow as pa
 
-    return pl.Series(items.name, pa.LargeListArray.from_arrays(offsets, items.to_arrow()))
+    starts = pl.Series(offsets).to_arrow()  # Given a numpy array, pyarrow would import pandas.
+    return pl.Series(items.name, pa.LargeListArray.from_arrays(starts, items.to_arrow()))
 
 
 def length_at(lengths: NDArray[np.integer], percentile: float) -> int:
