@@ -34,6 +34,20 @@ recipe = fk.Recipe(
     features={{name: fk.Tfidf("text", **options) for name, options in {work}.items()}},
 )
 """
+OWN_CODE = """
+import functools, pathlib, polars as pl
+from recipe import recipe
+
+@functools.cache
+def listed():
+    return set(pathlib.Path("listed.txt").read_text().split())
+
+def count(text):
+    return len(listed().intersection(text.split()))
+
+counted = pl.col("text").map_elements(count, return_dtype=pl.Int64)
+recipe = recipe.replace(features={**recipe.features, "listed": counted})
+"""
 JOBLIB = """
 import joblib, polars
 from sklearn.feature_extraction.text import TfidfVectorizer
@@ -57,7 +71,7 @@ print(json.dumps([seconds, matrix.data.nbytes + matrix.indices.nbytes, heavy]))
 """
 # Each millisecond goes to the innermost running module of featurekit.
 SHARE = """
-import signal, time
+import os, signal, time
 started = last = time.perf_counter()
 import featurekit.cli.building
 spent, CACHE = 0, ("featurekit.store", "featurekit.keys")
@@ -71,12 +85,18 @@ def sample(_, frame):
         spent += now - last
     last = now
 
+def timed(file, fsync=os.fsync):
+    before = time.perf_counter()
+    fsync(file)
+    flushes.append(time.perf_counter() - before)
+
+os.fsync, flushes = timed, []
 last = time.perf_counter()
 signal.signal(signal.SIGALRM, sample)
 signal.setitimer(signal.ITIMER_REAL, 0.001, 0.001)
 featurekit.cli.main()
 signal.setitimer(signal.ITIMER_REAL, 0)
-print(spent / (time.perf_counter() - started))
+print(spent / (time.perf_counter() - started), sum(flushes))
 """
 
 
@@ -101,20 +121,26 @@ def measured(data: Path, name: str, folder: Path) -> list[str]:
         return time.perf_counter() - started, printed
 
     build = min(cold("-m", "featurekit")[0] for _ in range(3 if name == "vkcup" else 1))
-    share = float(cold("-c", SHARE)[1].split()[-1])
+    share, flushing = map(float, cold("-c", SHARE)[1].split()[-2:])
     imports = best(lambda: python("-c", "import polars, featurekit"))
     unchanged = best(lambda: python("-m", "featurekit", "build", "recipe.py"), budget=3)
     load = LOAD.format(name=list(WORK[name])[-1])
     seconds, size, heavy = max(json.loads(python("-c", load)) for _ in range(3))
+    (folder / "listed.txt").write_text("1 2 3")
+    (folder / "own.py").write_text(OWN_CODE)
+    python("-m", "featurekit", "build", "own.py")
+    with_own_code = best(lambda: python("-m", "featurekit", "build", "own.py"), budget=3)
     memory_cold = best(lambda: python("memory.py"), most=1)
     memory_unchanged = best(lambda: python("memory.py"), budget=3)
     return [
         f"{len(texts):,}",
         duration(build),
         f"{share:.0%}",
+        duration(flushing),
         duration(memory_cold),
         duration(unchanged),
         duration(unchanged - imports),
+        duration(with_own_code),
         duration(memory_unchanged),
         f"{duration(seconds)} for {size / 1e6:.0f} MB",
         ", ".join(heavy) or "none",
@@ -125,9 +151,11 @@ FIGURES = [
     "rows",
     "build from an empty cache",
     "of which hashing, checking, storing and reading back",
+    "flushing to the disk",
     "scikit-learn behind joblib.Memory, empty cache",
     "build with nothing changed",
     "of which above `import polars, featurekit`",
+    "nothing changed, with a function of one's own that reads a file",
     "joblib.Memory with nothing changed",
     "`fk.load` and `matrix`, after imports, slowest of three",
     "numba, nltk or scikit-learn imported by `fk.load`",

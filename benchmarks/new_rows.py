@@ -56,10 +56,8 @@ def beside_the_union(name: str, texts: pl.Series, folder: Path) -> list[str]:
 
 
 def whole_recipe(data: Path, folder: Path) -> list[list[str]]:
-    saved, rows = (
-        str(folder / "whole.fk"),
-        pl.read_csv(data / "vkcup/data.csv", separator=";", quote_char=None),
-    )
+    saved = str(folder / "whole.fk")
+    rows = corpora.real(data, "vkcup").to_frame("Question").with_row_index("ID")
     built = fk.build(VKCUP, data / "vkcup", folder / "cache", progress=False)
     saving = best(lambda: built.save(saved))
     fitted, row = fk.restore(saved), {"ID": 1, "Question": "Кто написал «Муму»?"}
