@@ -54,17 +54,20 @@ def named_at_the_top(
 ) -> set[Path]:
     """What a recipe's statements may have read unseen, as pandas and polars do."""
     strings: set[str] = set()
+    spelled: set[str] = set()
     reads = False
     for names, statement in statements:
         nodes = list(ast.walk(statement))
         reads = reads or any(_READS.fullmatch(called(node)) for node in nodes)
         values = (names.get(node.id) for node in nodes if isinstance(node, ast.Name))
-        found = texts_in(statement) | {str(v) for v in values if isinstance(v, str | Path)}
+        held = {str(value) for value in values if isinstance(value, str | Path)}
+        spelled |= held | {str(node.value) for node in nodes if isinstance(node, ast.Constant)}
         outputs = (node for node in nodes if ACTS.fullmatch(called(node)))
-        strings |= found.difference(*map(texts_in, outputs))
+        strings |= (texts_in(statement) | held).difference(*map(texts_in, outputs))
     paths = named_files(strings, roots) if reads else set()
     # A glob for a computed name would take in every later output of that kind.
-    guessed = {path for path in paths if "*" in path.name and path.name != "*"}
+    globs = {"*", *(Path(word).name for text in spelled for word in [text, *words_of(text)])}
+    guessed = {path for path in paths if "*" in path.name and path.name not in globs}
     return (paths - guessed) | {file for path in guessed for file in files_at(path)}
 
 

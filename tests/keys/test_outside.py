@@ -334,6 +334,16 @@ def test_a_declared_folder_counts_with_all_its_files(project):
     assert project.reasons("f") == ["b.txt added"]
 
 
+def test_load_notices_a_file_that_joins_a_glob_read_at_the_top(project):
+    Path("parts").mkdir()
+    pl.DataFrame({"a": [1]}).write_parquet("parts/1.parquet")
+    project.recipe('{"f": pl.col("n") + TOP}', 'TOP = len(pl.read_parquet("parts/*.parquet"))')
+    project.build()
+    pl.DataFrame({"a": [2]}).write_parquet("parts/2.parquet")
+    with pytest.raises(fk.FeaturekitError, match="changed after"):
+        fk.load("recipe")
+
+
 def test_a_file_that_the_code_made_once_is_an_input_afterwards(project, monkeypatch):
     monkeypatch.setattr("featurekit.building.trials.gives_again", lambda *_, **__: True)
     before = """
