@@ -60,7 +60,7 @@ class Code:
             given += [
                 value for value in held if isinstance(value, str | int | float | FunctionType)
             ]
-            given += [syntax.meaning(code.__code__)] * (code.__name__ == "<lambda>")
+            given += [syntax.meaning(code.__code__).form] * (code.__name__ == "<lambda>")
         return code.__qualname__, self._hash.of(given)
 
     def subclasses(self) -> list[str]:
@@ -116,11 +116,12 @@ class Code:
         uses, label = bytecode.uses(code), _label(file, code.co_qualname)
         self._reach.defined.append(function)
         self._reach.code_files.add(code.co_filename)
-        self._reach.strings |= syntax.texts_of(code)
+        said, texts = syntax.meaning(code)
+        self._reach.strings |= texts
         self._reach.attributes |= uses.attributes
         with self._hash.inside(label):
             defaults = members.defaults(function)
-            said = syntax.meaning(code)  # Hashed as a value, its text would be searched for names.
+            # Hashed as a value, the form's text would be searched for names.
             own = digest(
                 said if isinstance(said, str) else self._hash.of(said), self._hash.of(defaults)
             )

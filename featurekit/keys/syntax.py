@@ -10,28 +10,30 @@ import tokenize
 import warnings
 from functools import lru_cache
 from types import CodeType
-from typing import Any
+from typing import Any, NamedTuple
 
 from featurekit.keys.bytecode import instructions, nested, uses
 
 Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
-ENDING = re.compile(r"\.[A-Za-z]\w{1,9}$")
+_ENDING = re.compile(r"\.[A-Za-z]\w{1,9}$")
 
 
-def meaning(code: CodeType) -> Any:
-    """The code without comments, docstrings, layout or position.
+class Meaning(NamedTuple):
+    form: Any
+    """The code without comments, docstrings, layout or position."""
+    texts: set[str]
+    """What it spells out."""
 
-    Bytecode varies a little with line breaks, so the syntax tree is preferred. It counts only if
-    the source on hand compiles to exactly the code that runs.
+
+def meaning(code: CodeType) -> Meaning:
+    """Bytecode varies a little with line breaks, so the syntax tree is preferred.
+
+    It counts only if the source on hand compiles to exactly the code that runs.
     """
-    definition = _definition(code)
-    return instructions(code) if definition is None else ast.dump(_bare(definition))
-
-
-def texts_of(code: CodeType) -> set[str]:
-    """The texts that a function spells out."""
-    definition = _definition(code)
-    return uses(code).strings if definition is None else texts_in(_bare(definition))
+    if (definition := _definition(code)) is None:
+        return Meaning(instructions(code), uses(code).strings)
+    bare = _bare(definition)
+    return Meaning(ast.dump(bare), texts_in(bare))
 
 
 def texts_in(node: ast.AST) -> set[str]:
@@ -40,7 +42,7 @@ def texts_in(node: ast.AST) -> set[str]:
         return {node.value} if isinstance(node.value, str) else set()
     found = {text for child in ast.iter_child_nodes(node) for text in texts_in(child)}
     glob = re.sub(r"\*+", "*", _pattern(node))
-    if "*" in glob and ENDING.search(ending := glob.rpartition("*")[2]):
+    if "*" in glob and _ENDING.search(ending := glob.rpartition("*")[2]):
         # The ending alone would stand for every file of its kind. A log is output.
         return set() if ending.endswith(".log") else (found - {ending}) | {glob}
     return found
