@@ -108,6 +108,7 @@ def _running(
         for node in loaded.plan.nodes.values():
             bar.advance()
             runner.bring_up_to_date(node)
+        runner.outside.settle()
         yield runner
 
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 from featurekit.building.jobs import Jobs
 from featurekit.core.digests import digest
-from featurekit.keys.observed import Observer
+from featurekit.keys.observed import MEMO, Observer
 from featurekit.keys.watching import Seen
 from featurekit.recipe.plan import Node
 from featurekit.store.records import Entry
@@ -36,7 +36,11 @@ class Outside:
         if node not in self._generations:
             found = self._jobs.find(_key(node)) if node.definition.keyed.is_watched else None
             self._generations[node] = found.generation if found else 0
-            self._jobs.entries |= {found.key: found} if found else {}
+            if found:
+                self._jobs.entries[found.key] = found
+                now = self._observer.memos(found.observed)
+                if edited := [label for label in now if now[label] != found.observed[label]]:
+                    self.renew(Outdated(node, [f"{label} changed" for label in edited]))
         return self._generations[node]
 
     def renew(self, outdated: Outdated) -> None:
@@ -44,8 +48,19 @@ class Outside:
         self._generations[node] += 1
         self.observed.pop(node, None)
         self.reasons.setdefault(node, outdated.reasons)
-        self._jobs.entries[_key(node)] = Entry(_key(node), {}, generation=self._generations[node])
-        self._jobs.session.add(self._jobs.entries[_key(node)])
+        self._note(node, {})
+
+    def settle(self) -> None:
+        """Note how this build leaves each memo file, so that the next one can tell an edit."""
+        for node, record in self.observed.items():
+            if memos := self._observer.memos(k for k, found in record.items() if found == MEMO):
+                self._note(node, memos)
+
+    def _note(self, node: Node, memos: dict[str, str]) -> None:
+        note = Entry(_key(node), {}, observed=memos, generation=self._generations[node])
+        if self._jobs.entries.get(note.key) != note:
+            self._jobs.entries[note.key] = note
+            self._jobs.session.add(note)
 
     def changes(self, node: Node, entry: Entry) -> list[str]:
         """What has changed since a stored entry was computed. If nothing has, it is taken up."""
@@ -54,7 +69,8 @@ class Outside:
         changed = list(self._observer.changed(entry.observed, node.definition.keyed))
         if not changed:
             self._held.append((node, entry.observed))
-            self.observed[node] = entry.observed | self.observed.get(node, {})
+            memos = {label: found for label, found in entry.observed.items() if found == MEMO}
+            self.observed[node] = entry.observed | self.observed.get(node, {}) | memos
         return [f"{label} changed" for label in changed]
 
     @contextmanager

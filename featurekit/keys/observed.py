@@ -4,7 +4,7 @@ A record maps each path or glob, relative to the recipe's folder, to a hash of w
 """
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 from featurekit.core.digests import digest
@@ -15,6 +15,8 @@ from featurekit.store.stamps import Stamps
 
 WRITTEN = "written"
 """In place of a hash: the code's own output, such as a log, which is no input."""
+MEMO = "read and written"
+"""In place of a hash: it moves with each call, so it is compared with how the last build left it."""
 UNSETTLED = "changed while it was read"
 
 
@@ -79,7 +81,10 @@ class Observer:
             p for p in moved if p in seen.written or not seen.read[p]
         }
         outputs |= {path for path in seen.written - set(read) if stamp_of(path)}
-        record = dict(earlier) | dict.fromkeys(map(self.label, outputs), WRITTEN)
+        record = dict(earlier)
+        for path in outputs:
+            is_memo = path in read or record.get(self.label(path)) == MEMO
+            record[self.label(path)] = MEMO if is_memo else WRITTEN
         written = _outputs(record)
         texts = set(read) - set(map(Path, [*reached.modules, *reached.code_files]))
         further = seen.listed | named_inside(texts, {Path.cwd(), self._folder})
@@ -89,6 +94,11 @@ class Observer:
                 found = UNSETTLED if path in moved else self._content(path, written)
                 record[label] = found if earlier.get(label, found) == found else UNSETTLED
         return dict(sorted(record.items()))
+
+    def memos(self, labels: Iterable[str]) -> dict[str, str]:
+        """The hash of each that is there. One that was deleted has told the code nothing new."""
+        paths = {label: self.path(label) for label in labels}
+        return {label: self._hash(path) for label, path in paths.items() if os.path.isfile(path)}
 
     def _content(self, path: Path, outputs: set[str]) -> str:
         names = []
@@ -116,11 +126,11 @@ class Observer:
 
 
 def inputs_in(record: Mapping[str, str]) -> list[str]:
-    return [label for label, found in record.items() if found != WRITTEN]
+    return [label for label, found in record.items() if found not in (WRITTEN, MEMO)]
 
 
 def _outputs(record: Mapping[str, str]) -> set[str]:
-    return {label for label, found in record.items() if found == WRITTEN}
+    return {label for label, found in record.items() if found in (WRITTEN, MEMO)}
 
 
 def _is_declared(path: Path, reached: Reach) -> bool:

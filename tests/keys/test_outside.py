@@ -427,3 +427,23 @@ def test_an_environment_variable_that_is_read_counts(project, monkeypatch, befor
     monkeypatch.setenv("FK_STEP", "3")
     assert project.rebuilt() == {"f"}
     assert project.values("f") == [13, 23]
+
+
+def test_a_correction_to_a_memo_that_each_call_rewrites_is_noticed(project):
+    before = """
+        import json, pathlib
+        MEMO = pathlib.Path("memo.json")
+        def f(n):
+            known = json.loads(MEMO.read_text()) if MEMO.exists() else {}
+            answer = known.setdefault(str(n), n)
+            MEMO.write_text(json.dumps(known))
+            return answer
+    """
+    project.write("test.csv", "id,text,n\n" + "".join(f"{n},a,{n}\n" for n in range(10, 110)))
+    project.recipe(FEATURES, before)
+    project.build()
+    assert project.rebuilt() == set()
+    project.edit("memo.json", '"15": 15', '"15": 0')  # It is none of the rows that are tried again.
+    assert (project.rebuilt(), project.reasons("f")) == ({"f"}, ["memo.json changed"])
+    assert project.values("f")[4:7] == [14, 0, 16]
+    assert project.rebuilt() == set()

@@ -34,3 +34,11 @@ def test_an_order_places_unseen_rows_and_recognises_fitted_ones(build_frames):
 def test_a_null_order_is_refused(build_frames):
     with pytest.raises(fk.FeaturekitError, match="1 are null"):
         build_frames({"c": fk.Copies("at", order="text")}, TRAIN)
+
+
+def test_new_rows_among_many_copies_need_an_order(build_frames):
+    crowded = pl.DataFrame({"text": ["a", "b"] * 100})
+    with pytest.raises(fk.FeaturekitError, match=r"99% of the fitted rows .* order="):
+        build_frames({"c": fk.Copies("text")}, crowded, TEST)
+    built = build_frames({"c": fk.Copies("text")}, crowded, TEST, fit_on=["train", "test"])
+    assert counts(built["test"])[0] == (101, 100, 0)

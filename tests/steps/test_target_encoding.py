@@ -27,3 +27,12 @@ def test_several_columns_make_one_key_and_null_is_a_value(build_frames):
     built = build_frames({"e": step}, train)
     assert built["train"].table("e")["e"].to_list() == [3.5, 2, 5, 3]
     assert built.transform(train).table("e")["e"].to_list() == [1, 2, 4, 4]
+
+
+def test_a_new_row_gets_what_fitted_rows_with_its_key_get_on_average(build_frames):
+    random = np.random.default_rng(0)
+    keys = random.integers(10, size=3000)
+    rows = pl.DataFrame({"k": keys, "y": random.random(3000) < keys / 10})
+    built = build_frames({"e": fk.TargetEncoding("k")}, rows, pl.DataFrame({"k": range(10)}))
+    fitted, new = (split.array("e")[:, 0] for split in built.values())
+    np.testing.assert_allclose(new, np.bincount(keys, fitted) / np.bincount(keys), atol=0.01)
