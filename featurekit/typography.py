@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Mapping
 import polars as pl
 
 from featurekit.text.column import Text, check_choice, strings
+from featurekit.text.readability import readability as readability
 
 # No pattern here uses \b: outside ASCII it sends polars to its slowest regex engine.
 _WORD = r"[\p{L}\p{N}][\p{L}\p{N}\p{M}]*"

@@ -2,6 +2,8 @@
 
 from contextlib import suppress
 
+import msgspec
+
 from featurekit.building.jobs import Activity, NotBuilt, contents
 from featurekit.building.reasons import differences
 from featurekit.building.runner import Runner
@@ -11,9 +13,18 @@ from featurekit.errors import FeaturekitError, pointing_at, quoted
 from featurekit.keys.definition import shortened, shown
 from featurekit.recipe.loading import Loaded
 from featurekit.recipe.plan import FOLDS, Node
+from featurekit.recipe.recipe import Recipe
 from featurekit.results.outcome import FeatureOutcome, Outcome
 from featurekit.sources.splits import EXTRA, ROW
-from featurekit.store.records import TARGET, FeatureRecord, Lineage, Manifest, SplitRecord, Stored
+from featurekit.store.records import (
+    TARGET,
+    FeatureRecord,
+    Lineage,
+    Manifest,
+    SplitRecord,
+    Stored,
+    Task,
+)
 from featurekit.store.writers import COLUMN
 
 
@@ -40,9 +51,11 @@ def manifest(loaded: Loaded, runner: Runner) -> Manifest:
             for name, feature in sorted(features.items())
         ],
     ]
+    task = _task(recipe, runner.tables.task)
+    said = [] if task == Task(task.columns) else [msgspec.to_builtins(task)]
     return Manifest(
         name=loaded.name,
-        id=digest(recipe.id, recipe.train, outputs)[:12],
+        id=digest(recipe.id, recipe.train, outputs, *said)[:12],
         id_column=recipe.id,
         train=recipe.train,
         splits=splits,
@@ -55,6 +68,18 @@ def manifest(loaded: Loaded, runner: Runner) -> Manifest:
             name: runner.tables.columns[recipe.train][name].schema[COLUMN]
             for name in plan.feature_columns
         },
+        task=task,
+    )
+
+
+def _task(recipe: Recipe, of_labels: Task) -> Task:
+    blend = recipe.blend
+    return msgspec.structs.replace(
+        of_labels,
+        kind=recipe.kind,
+        metric=recipe.metric,
+        weights=list(map(float, blend.weights)) if blend and blend.weights is not None else None,
+        ranks=bool(blend and blend.ranks),
     )
 
 
@@ -146,7 +171,7 @@ def _lineage(runner: Runner, node: Node) -> Lineage:
             inputs.setdefault(source.name, {})["its state"] = state
     train = runner.plan.recipe.train
     if node.step.supervised:
-        inputs[TARGET] = {train: digest(contents(list(runner.labels(train).values())))}
+        inputs[TARGET] = {train: digest(contents(list(runner.labels_for(node).values())))}
     if node.is_cross_fitted and node.name != FOLDS:
         with suppress(NotBuilt):
             inputs["the folds"] = {train: digest(contents(list(filter(None, [runner.folds()]))))}

@@ -6,7 +6,8 @@ the state with j hidden too, and that state reads its own inputs with j hidden. 
 of a chain of models and neighbours, no row's value depends on a label of its fold.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
+from contextlib import closing
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import TypeVar
@@ -15,14 +16,15 @@ import numpy as np
 from msgspec import structs
 from numpy.typing import NDArray
 
-from featurekit.building.fitting import NAMES, STATE, Fitting
+from featurekit.building.fitting import NAMES, STATE, Batch, Fitting
 from featurekit.building.jobs import Jobs, NotBuilt, contents
 from featurekit.building.outside import Outdated, Outside
 from featurekit.building.tables import Tables
 from featurekit.building.transforming import Transforming, View
+from featurekit.core.cuts import Hidden, hidden_by_fold
 from featurekit.core.digests import digest
 from featurekit.core.step import overrides
-from featurekit.errors import FeaturekitError
+from featurekit.errors import FeaturekitError, choices, quoted
 from featurekit.keys.inputs import InputFiles
 from featurekit.keys.observed import Observer
 from featurekit.keys.watching import Seen
@@ -31,7 +33,6 @@ from featurekit.sources.splits import EXTRA
 from featurekit.store.records import Entry, Stored
 
 T = TypeVar("T")
-Hidden = frozenset[int]
 NOTHING: Hidden = frozenset()
 
 
@@ -51,8 +52,13 @@ class Runner:
         earlier: list[str],
         dry: bool,
         replays: bool = False,
+        validated: Collection[Node] = (),
     ) -> None:
-        """With `replays`, stored rows that a user's code made are tried again first."""
+        """With `replays`, stored rows that a user's code made are tried again first.
+
+        validated: the nodes whose training rows will be asked for without each fold in turn.
+        """
+        self._validated = validated
         self.outside = Outside(jobs, Observer(plan.recipe.site.folder, files.stamps))
         self._replays, self._current = replays, set[str]()
         self.plan, self.tables, self.jobs, self._files = plan, tables, jobs, files
@@ -97,9 +103,16 @@ class Runner:
         if not (node.learns or overrides(node.step, "column_names")):
             return Fit({})
         if (node, hidden) not in self._fits:
-            values = self._fitted(node, hidden).values
-            state = {k.removeprefix(STATE): v for k, v in values.items() if k != NAMES}
-            self._fits[node, hidden] = Fit(state, values.get(NAMES))
+            is_batched = overrides(node.step, "fit_each") or node.step.fits_on_threads()
+            expected = self._expected[node] if is_batched and not self._dry else ()
+            others = [h for h in expected if h != hidden and (node, h) not in self._fits]
+            fits = {h: self._fitting(node, h) for h in [hidden, *sorted(others, key=sorted)]}
+            with closing(Batch(list(fits.values()), self.jobs)) as batch:
+                for own, fit in fits.items():
+                    part, compute = "fit" + _without(own), partial(batch.entry, fit)
+                    values = self._obtain(fit.key, node, part, compute).values
+                    state = {k.removeprefix(STATE): v for k, v in values.items() if k != NAMES}
+                    self._fits[node, own] = Fit(state, values.get(NAMES))
         return self._fits[node, hidden]
 
     def rows(self, node: Node | Column, split: str, hidden: Hidden = NOTHING) -> Stored:
@@ -112,7 +125,20 @@ class Runner:
 
     def labels(self, split: str) -> dict[str, Stored]:
         columns = self.tables.columns[split]
-        return {name: columns[name] for name in self._recipe.target if name in columns}
+        return {name: columns[name] for name in self.tables.task.columns if name in columns}
+
+    def labels_for(self, node: Node) -> dict[str, Stored]:
+        labels, chosen = self.labels(self._recipe.train), dict[str, Stored]()
+        for name in node.step.chosen_targets():
+            if name not in (*labels, *self.tables.task.listed[:1]):
+                known = choices(name, labels, "targets")
+                message = f"{node.who} learns {quoted(name)}, which is no target. {known}"
+                raise FeaturekitError(message, node.site)
+            chosen |= {name: labels[name]} if name in labels else labels
+        return chosen or labels
+
+    def without(self, fold: int) -> Hidden:
+        return self._hidden_by_fold[fold]
 
     def folds(self) -> Stored | None:
         return self.fit(self.plan.folds).state["folds"] if self.plan.folds else None
@@ -128,6 +154,32 @@ class Runner:
         """The first repeat's hash, so that asking for more repeats rebuilds no feature."""
         return digest(self._fold_of_row.tobytes())
 
+    @cached_property
+    def _hidden_by_fold(self) -> dict[int, Hidden]:
+        return hidden_by_fold(self._fold_of_row)
+
+    def _hiddens(self, node: Node, hidden: Hidden) -> dict[int, Hidden]:
+        """For each fold, what is hidden from the state that its rows go through."""
+        if not node.is_cross_fitted:
+            return {0: hidden}
+        return {fold: hidden | own for fold, own in self._hidden_by_fold.items()}
+
+    @cached_property
+    def _expected(self) -> dict[Node, set[Hidden]]:
+        """The fits that will be asked for, so that a step can make them together."""
+        scored = {own for fold, own in self._hidden_by_fold.items() if fold >= 0}
+        nodes = [n for n in self.plan.nodes.values() if n.uses_labels and n is not self.plan.folds]
+        rows = {n: {NOTHING} if n in self.plan.transformed else set[Hidden]() for n in nodes}
+        fits = {node: {NOTHING} for node in nodes}
+        for node in reversed(nodes):
+            rows[node] |= scored if node in self._validated else set()
+            fits[node] |= {h for own in rows[node] for h in self._hiddens(node, own).values()}
+            for wanted, fields in ((rows, node.inputs), (fits, node.fitted)):
+                for source in (source for sources in fields.values() for source in sources):
+                    if isinstance(source, Node) and source.uses_labels:
+                        wanted[source] |= fits[node]
+        return fits
+
     def _inputs(
         self, node: Node, split: str, hidden: Hidden
     ) -> dict[str, list[tuple[str, Stored]]]:
@@ -139,14 +191,17 @@ class Runner:
     def _borrowed(self, node: Node, hidden: Hidden) -> dict[str, list[dict[str, Stored]]]:
         return {f: [self.fit(n, hidden).state for n in nodes] for f, nodes in node.fitted.items()}
 
-    def _fitted(self, node: Node, hidden: Hidden) -> Entry:
-        splits = self.fit_splits(node)
+    def _fitting(self, node: Node, hidden: Hidden) -> Fitting:
+        splits, supervised = self.fit_splits(node), node.step.supervised
         views = [View(node, self._inputs(node, split, hidden), {}, {}) for split in splits]
         counts = list(map(self.tables.count, splits))
         borrowed = self._borrowed(node, hidden)
-        labels = self.labels(self._recipe.train) if node.step.supervised else {}
-        extra = self.tables.columns[self._recipe.train].get(EXTRA) if node.step.supervised else None
-        held_out = hidden if node.step.supervised else NOTHING
+        labels = self.labels_for(node) if supervised else {}
+        has_kind = supervised and self._recipe.kind and node is not self.plan.folds
+        amounts = self._recipe.kind != "classes" if has_kind else None
+        extra = self.tables.columns[self._recipe.train].get(EXTRA) if supervised else None
+        held_out = hidden if supervised else NOTHING
+        reads_folds = held_out or overrides(node.step, "fit_each")
         key = digest(
             "fit",
             node.definition.key,
@@ -154,37 +209,27 @@ class Runner:
             [view.content() for view in views],
             View(node, {}, {}, borrowed).content(),
             counts,
-            list(labels) if len(labels) > 1 else [],
-            contents(list(labels.values())),
+            [list(labels), contents(list(labels.values())), amounts],
             contents([extra] if extra else []),
-            [self._cut, sorted(held_out)] if held_out else [],
+            [self._cut, sorted(held_out)] if reads_folds else [],
             node.is_cross_fitted,
         )
-
-        def compute(seen: Seen) -> Entry:
-            kept = np.flatnonzero(~np.isin(self._fold_of_row, list(held_out))) if held_out else None
-            if kept is not None and not len(kept):
-                raise FeaturekitError(
-                    f"{node.who} stacks more steps that use labels than the folds allow. "
-                    "Ask for more folds.",
-                    node.site,
-                )
-            work = Fitting(node, views, counts, borrowed, labels, extra, self.plan.folder)
-            return work.run(key, self.jobs, kept, node.definition.is_tried and not hidden, seen)
-
-        return self._obtain(key, node, "fit" + _without(hidden), compute)
+        return Fitting(
+            *(key, node, views, counts, borrowed, labels, amounts, extra, self.plan.folder),
+            fold_of_row=self._fold_of_row if reads_folds else None,
+            held_out=held_out,
+            is_tried=node.definition.is_tried and not hidden,
+        )
 
     def _transformed(self, node: Node, split: str, hidden: Hidden) -> Entry:
         by_fold = node.is_cross_fitted and split == self._recipe.train
-        hiddens = (
-            [hidden | {j} for j in range(self._fold_of_row.max() + 1)] if by_fold else [hidden]
-        )
-        views = [
-            View(
+        hiddens = self._hiddens(node, hidden) if by_fold else {0: hidden}
+        views = {
+            fold: View(
                 node, self._inputs(node, split, h), self.fit(node, h).state, self._borrowed(node, h)
             )
-            for h in hiddens
-        ]
+            for fold, h in hiddens.items()
+        }
         work = Transforming(
             node,
             views,
@@ -198,7 +243,7 @@ class Runner:
             "rows",
             node.definition.key,
             work.generation,
-            [view.content() for view in views],
+            [view.content() for view in views.values()],
             work.count,
             work.offset,
             self._cut if by_fold else None,

@@ -47,7 +47,7 @@ def run_of(loaded: Loaded, manifest: Manifest, tables: Tables, outcome: Outcome)
         data=str(data) if tables.declared or settings.data else "",
         is_data_given=settings.data is not None,
         is_sample=data.parent.name == _SAMPLES and plan.recipe.data.resolve() == data,
-        is_partial=len(plan.features) < len(plan.recipe.features),
+        is_partial=len(plan.features) < len(plan.recipe.definitions),
         given={name: written(value) for name, value in settings.to_give_again().items()},
         changed={name: value for name, value in values.items() if value != defaults[name]},
         defaults=defaults,

@@ -21,7 +21,7 @@ from featurekit.sources.source import Source
 from featurekit.sources.spill import spilling_to
 from featurekit.sources.splits import read_splits
 from featurekit.store import blocks
-from featurekit.store.records import Entry, Stored
+from featurekit.store.records import Entry, Stored, Task
 
 
 @dataclass(frozen=True)
@@ -30,6 +30,7 @@ class Tables:
     """By split, then by name."""
     notes: list[str]
     with_nan: list[str]
+    task: Task
     declared: Sequence[File | Source]
     """What they were read from."""
 
@@ -41,7 +42,7 @@ class Tables:
         for name, stored in entry.values.items():
             place, _, column = name.partition("/")
             columns[splits[int(place)]][column] = stored
-        return cls(columns, entry.notes, entry.with_nan, declared)
+        return cls(columns, entry.notes, entry.with_nan, entry.task, declared)
 
     def count(self, split: str) -> int:
         return next(iter(self.columns[split].values())).shape[0]
@@ -57,12 +58,18 @@ def _stored_tables(plan: Plan, jobs: Jobs, files: InputFiles) -> Tables:
     fingerprint = Fingerprint(plan.folder, files.digest)
     reached = fingerprint.reach
     reached.library(read_splits.__module__)
+    reached.library(type(recipe.labels).__module__)
     with explained(recipe.site):
         splits = {name: source.collected() for name, source in recipe.splits.items()}
-        sources = fingerprint.of(splits)
+        sources = fingerprint.of([splits, recipe.labels.values, recipe.labels.order])
     wanted = sorted((name, reader.train_only) for name, reader in plan.columns.items())
     key = digest(
-        sources, fingerprint.surroundings(), wanted, recipe.id, recipe.target, recipe.train
+        sources,
+        fingerprint.surroundings(),
+        wanted,
+        recipe.id,
+        recipe.labels.separator,
+        recipe.train,
     )
 
     def compute() -> Entry:
@@ -82,6 +89,7 @@ def _stored_tables(plan: Plan, jobs: Jobs, files: InputFiles) -> Tables:
             read.notes,
             is_sources=True,
             with_nan=sorted(with_nan),
+            task=read.task,
         )
 
     entry = jobs.obtain(key, SOURCES, "reading", compute)

@@ -70,8 +70,8 @@ class View:
 @dataclass(frozen=True)
 class Transforming:
     node: Node
-    views: list[View]
-    """One, or one for each fold."""
+    views: dict[int, View]
+    """By fold, or one under 0."""
     count: int
     offset: int | None
     fold_of_row: NDArray[np.int16] | None
@@ -125,13 +125,13 @@ class Transforming:
         return blocks.rows_in_block(self.count, blocks.text_bytes(inputs))
 
     def _blocks(self, jobs: Jobs) -> "_Blocks":
-        views, definition = [view.opened(jobs) for view in self.views], self.node.definition
+        views, definition = {k: v.opened(jobs) for k, v in self.views.items()}, self.node.definition
         # polars has no way to keep the order of `value_counts`.
         is_tried = definition.is_tried or "ValueCounts" in definition.keyed.strings
         return _Blocks(self.node.step, views, self.offset, self.folder, is_tried)
 
     def _block_key(self, jobs: Jobs, start: int, stop: int) -> str:
-        (view,) = self.views
+        (view,) = self.views.values()
         inputs = {
             name: [value_digest(jobs.read(stored, start, stop)) for _, stored in named]
             for name, named in view.inputs.items()
@@ -164,7 +164,7 @@ class _Blocks:
     """Computes any one block, in whichever process it is."""
 
     step: Step
-    views: list[_OpenView]
+    views: dict[int, _OpenView]
     offset: int | None
     folder: Path
     is_tried: bool

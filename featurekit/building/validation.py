@@ -49,7 +49,8 @@ def _in(
         jobs = Jobs(session, Progress(0, False), shelf, Connections())
         jobs.find(sources.key)
         tables = Tables.of(sources, list(manifest.splits))
-        runner = Runner(code.plan, tables, jobs, code.files, [], dry=False)
+        nodes = [code.plan.nodes[name] for name in keys]
+        runner = Runner(code.plan, tables, jobs, code.files, [], dry=False, validated=nodes)
         for name, key in keys.items():
             node = code.plan.nodes[name]
             if (
@@ -59,7 +60,7 @@ def _in(
                 raise FeaturekitError(
                     f"{node.who} is no longer what it was in {manifest.reference}. Build again."
                 )
-            rows = runner.retrying(partial(runner.rows, node, manifest.train, frozenset([fold])))
+            rows = runner.retrying(partial(runner.rows, node, manifest.train, runner.without(fold)))
             session.add(Entry(key, {"rows": rows}))
             found[name] = jobs.open(rows)
     return found

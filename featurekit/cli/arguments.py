@@ -42,8 +42,22 @@ def parser() -> argparse.ArgumentParser:
         default=[],
         help="build this feature and what it needs",
     )
-    build.add_argument("--dask", metavar="ADDRESS", help="compute on this Dask scheduler's workers")
-    build.add_argument("--remote", metavar="URL", help="fetch what this shared cache has")
+    predict = command(
+        "predict", "predict:predict", "Build, score the model, and write its predictions.", True
+    )
+    predict.add_argument("--output", "-o", metavar="FILE", help="default: submission.csv")
+    rows = predict.add_mutually_exclusive_group()
+    rows.add_argument("--split", metavar="NAME", help="default: test, or the only other split")
+    rows.add_argument("--input", metavar="FILE", help="predict these rows, as a saved recipe must")
+    predict.add_argument(
+        "--sample", metavar="FILE", help="its columns and order; default: sample_submission.csv"
+    )
+    authoring.add_new_rows_options(predict)
+    for sub in (build, predict):
+        sub.add_argument(
+            "--dask", metavar="ADDRESS", help="compute on this Dask scheduler's workers"
+        )
+        sub.add_argument("--remote", metavar="URL", help="fetch what this shared cache has")
     command("status", "building:status", "Say what would be built, and why.", recipe=True)
     evaluate = command(
         "evaluate", "evaluate:evaluate", "Score each feature, alone and left out.", recipe=True
@@ -51,7 +65,7 @@ def parser() -> argparse.ArgumentParser:
     evaluate.add_argument(
         "--only", metavar="NAME", action="append", default=[], help="score this feature"
     )
-    evaluate.add_argument("--metric", help="auc, f1, accuracy or r2; default: by the target")
+    evaluate.add_argument("--metric", help=f"{authoring.METRICS}; default: the recipe's")
     evaluate.add_argument(
         "--rows", metavar="N", type=int, default=100_000, help="sample so many; default: 100000"
     )

@@ -4,6 +4,7 @@ from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from collections.abc import Callable
 from typing import Any
 
+METRICS = "auc, f1, accuracy, log_loss, rmse, mae, r2, pearson, spearman or qwk"
 _SEVERAL: dict[str, Any] = {"metavar": "NAME", "action": "append", "default": []}
 
 
@@ -56,12 +57,14 @@ def add_commands(command: Callable[..., ArgumentParser]) -> None:
     transform.add_argument("input", help="a file or a glob of new rows")
     transform.add_argument("folder", help="where the files go")
     transform.add_argument("--only", help="compute this feature; may be repeated", **_SEVERAL)
+    add_new_rows_options(transform)
+
+
+def add_new_rows_options(parser: ArgumentParser) -> None:
     pairs: dict[str, Any] = {"nargs": 2, "action": "append", "default": []}
-    transform.add_argument(
-        "--join", metavar=("FILE", "KEY"), help="look the rows up there", **pairs
-    )
-    transform.add_argument("--rename", metavar=("OLD", "NEW"), help="rename a column", **pairs)
-    _add_reading_options(transform)
+    parser.add_argument("--join", metavar=("FILE", "KEY"), help="look the rows up there", **pairs)
+    parser.add_argument("--rename", metavar=("OLD", "NEW"), help="rename a column", **pairs)
+    _add_reading_options(parser)
 
 
 def reading_options(options: Namespace) -> dict[str, Any]:

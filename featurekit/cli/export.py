@@ -4,13 +4,12 @@ from argparse import Namespace
 from pathlib import Path
 
 from featurekit.building.load import load
-from featurekit.cli.authoring import reading_options
+from featurekit.cli.inputs import input_rows
 from featurekit.cli.reply import Reply, Table
-from featurekit.errors import FeaturekitError, shown_path
+from featurekit.errors import shown_path
 from featurekit.results import describe
 from featurekit.results import export as exports
 from featurekit.results.saved.restoring import restore
-from featurekit.sources.source import read
 
 
 def export(options: Namespace) -> Reply:
@@ -29,15 +28,8 @@ def save(options: Namespace) -> Reply:
 
 def transform(options: Namespace) -> Reply:
     fitted, folder = restore(options.saved), Path(options.folder).expanduser()
-    try:
-        rows = read(options.input, **reading_options(options)).rename(dict(options.rename))
-        for file, key in options.join:
-            rows = rows.join(read(file), on=key)
+    with input_rows(options) as rows:
         contents = exports.export_new(fitted, rows, folder, options.only or None)
-    except FeaturekitError as error:
-        error.site = None  # No line of the user's reads this file.
-        error.message = error.message.removesuffix(" --data names another folder.")
-        raise
     said = f"Wrote the features of {fitted.id} to {shown_path(folder)}, in the input's order."
     return _written(fitted.id, folder, contents, said)
 

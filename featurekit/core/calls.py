@@ -1,7 +1,7 @@
 """The one place that calls a step. What it returns is brought into a form that can be stored."""
 
 import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +17,22 @@ from featurekit.errors import FeaturekitError, quoted
 
 def fit(step: Step, count: int, inputs: Mapping[str, Named], **context: Any) -> State:
     """Fit a step on `count` rows. `context` fills the other fields of `Rows`."""
-    state: object = step.fit(Rows(count, inputs, **context))
+    return _stored(step, step.fit(Rows(count, inputs, **context)))
+
+
+def fit_each(
+    step: Step,
+    count: int,
+    inputs: Mapping[str, Named],
+    memberships: Sequence[NDArray[np.bool_]],
+    folds: NDArray[np.int16],
+    **context: Any,
+) -> Iterator[State]:
+    for state in step.fit_each(Rows(count, inputs, **context), memberships, folds):
+        yield _stored(step, state)
+
+
+def _stored(step: Step, state: object) -> State:
     if not (isinstance(state, Mapping) and all(isinstance(name, str) for name in state)):
         raise FeaturekitError(
             f"{type(step).__name__}.fit must return a dict by name, such as "

@@ -39,6 +39,8 @@ class Rows:
     """With `labels`: each target's sorted values, those that only a hidden fold has included."""
     extra: pl.Series | None = None
     """With `labels`: which rows came from `extend`, if any did."""
+    amounts: bool | None = None
+    """With `labels`: whether the recipe takes them as amounts. None leaves it to their values."""
     by_fold: bool = False
     """In `fit`: whether each fold gets a fit of its own, so that all must give the same columns."""
     partitioner: Callable[[Callable[[Rows], Any], bool], Partitions] | None = None
@@ -52,6 +54,10 @@ class Rows:
         if len(named) != 1:
             raise FeaturekitError(f"{quoted(name)} takes one column, but {len(named)} were given.")
         return values.as_column(name, named[0][1])
+
+    def columns(self, name: str) -> list[pl.Series]:
+        """Each of the columns that a field names."""
+        return [values.as_column(name, value) for _, value in declared(self.inputs, name, "Input")]
 
     def text(self, name: str = "text") -> pl.Series:
         """The one column that a field names, as strings."""

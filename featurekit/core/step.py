@@ -6,10 +6,12 @@ import dataclasses
 import functools
 import inspect
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeAlias, TypeVar, dataclass_transform
 
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from featurekit.core.rows import Borrowed, Rows, declared, only_state
 from featurekit.errors import FeaturekitError, Site, refuse_unknown
@@ -93,6 +95,16 @@ class Step:
         """Learn from all the rows of the `fit_on` splits."""
         return {}
 
+    def fit_each(
+        self, rows: Rows, memberships: Sequence[NDArray[np.bool_]], folds: NDArray[np.int16]
+    ) -> Iterator[State]:
+        """In place of `fit`, for a supervised step that learns all its folds in one pass.
+
+        It gets every training row with its fold, and yields a state for each mask of rows. No
+        label outside a mask may reach that state.
+        """
+        raise NotImplementedError
+
     def transform(self, rows: Rows, state: Any) -> Value:
         """One row out for each row in, whatever other rows come with it.
 
@@ -115,6 +127,14 @@ class Step:
     def column_names(self, state: State) -> Sequence[str] | pl.Series | None:
         """Names for the columns of a matrix. Without them, they are numbered."""
         return None
+
+    def chosen_targets(self) -> Sequence[str]:
+        """Which of the recipe's targets `fit` is given. None stands for all."""
+        return ()
+
+    def fits_on_threads(self) -> bool:
+        """Whether the fits for several folds may run at the same time."""
+        return False
 
     def inputs(self) -> Mapping[str, Input]:
         """Whose rows the step reads, under the names that `Rows` gives them."""

@@ -16,7 +16,7 @@ from featurekit.store.stamps import Stamps
 WRITTEN = "written"
 """In place of a hash: the code's own output, such as a log, which is no input."""
 MEMO = "read and written"
-"""In place of a hash: it moves with each call, so it is compared with how the last build left it."""
+"""In place of a hash: each call moves it, so it is compared with how the last build left it."""
 UNSETTLED = "changed while it was read"
 
 

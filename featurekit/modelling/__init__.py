@@ -1,5 +1,7 @@
 """Helpers for the models that read features: ranks, thresholds and a quick evaluation."""
 
-import lazy_loader
+from featurekit.modelling.evaluation import evaluate
+from featurekit.scoring.ranking import rank_average, ranks
+from featurekit.scoring.thresholds import best_f1_threshold, robust_rank_threshold
 
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+__all__ = ["best_f1_threshold", "evaluate", "rank_average", "ranks", "robust_rank_threshold"]

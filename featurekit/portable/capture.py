@@ -24,6 +24,7 @@ from featurekit.portable.scripts import NoSource
 from featurekit.portable.slicing import sliced
 from featurekit.recipe.plan import Plan
 from featurekit.recipe.workspace import users_modules
+from featurekit.store.records import MODEL
 
 _CREDENTIAL = re.compile(r"KEY|TOKEN|SECRET|PASSW|CREDENTIAL", re.IGNORECASE)
 _OF_OBJECTS = f"""\
@@ -79,8 +80,12 @@ class Capture:
 
     def _as_objects(self, why: str) -> Captured:
         recipe, tops = self.plan.recipe, {top for each in self._reaches for top in each.imported}
-        features = {name: recipe.features[name] for name in self.plan.features}
-        arguments = {"features": features, "id": recipe.id, "target": recipe.target}
+        features = {n: recipe.features[n] for n in self.plan.features if n != MODEL}
+        arguments: dict[str, Any] = {"features": features, "id": recipe.id, "target": recipe.labels}
+        arguments |= {
+            "metric": recipe.metric,
+            "model": recipe.model if MODEL in self.plan.nodes else None,
+        }
         imported = {n: sys.modules[n] for n in users_modules() if n.partition(".")[0] in tops}
         modules = {MAIN: Module(_OF_OBJECTS)}
         try:

@@ -19,6 +19,7 @@ from featurekit.recipe.recipe import Recipe
 from featurekit.sources.splits import Reader
 from featurekit.steps.columns import Columns, Expression
 from featurekit.steps.models.folds import Folds
+from featurekit.store.records import MODEL
 
 
 @dataclass(frozen=True)
@@ -49,11 +50,11 @@ class Node:
 
     @property
     def who(self) -> str:
-        return "the folds" if self.owner == FOLDS else f"feature {quoted(self.owner)}"
+        return _who(self.owner)
 
     @property
     def learns(self) -> bool:
-        return overrides(self.step, "fit")
+        return overrides(self.step, "fit") or overrides(self.step, "fit_each")
 
     @property
     def has_rows(self) -> bool:
@@ -108,16 +109,20 @@ class Plan:
         self.columns: dict[str, Reader] = {}
         self._nested: dict[int, Node] = {}
         self._trail: list[str] = []
-        for name in only or recipe.features:
-            if name not in recipe.features:
+        for name in only or recipe.definitions:
+            if name not in recipe.definitions:
                 known = choices(name, recipe.features, "features")
                 raise FeaturekitError(f"there is no feature {quoted(name)}. {known}", recipe.site)
             self._feature(name)
-        self.features = {name: self.nodes[name] for name in recipe.features if name in self.nodes}
+        self.features = {n: self.nodes[n] for n in recipe.definitions if n in self.nodes}
         self.transformed, self.feature_columns = self.needed_for(self.features.values())
         """The nodes and the source columns whose rows the features are made from."""
         self.folds: Node | None = None
-        if recipe.folds or any(node.uses_labels for node in self.nodes.values()):
+        if (
+            recipe.folds
+            or MODEL in self.nodes
+            or any(node.uses_labels for node in self.nodes.values())
+        ):
             folds = recipe.folds or Folds()
             self.folds = self._node(
                 FOLDS, FOLDS, folds, folds.site if recipe.folds else recipe.site
@@ -143,12 +148,12 @@ class Plan:
                 cycle = " → ".join(map(quoted, [*self._trail[self._trail.index(name) :], name]))
                 raise FeaturekitError(f"features read each other in a cycle: {cycle}.", site)
             self._trail.append(name)
-            self._node(name, name, self.recipe.features[name], site)
+            self._node(name, name, self.recipe.definitions[name], site)
             self._trail.pop()
         return self.nodes[name]
 
     def _node(self, name: str, owner: str, given: pl.Expr | Step, site: Site) -> Node:
-        with explained(site, f"feature {quoted(owner)}"):
+        with explained(site, _who(owner)):
             step = Expression(given) if isinstance(given, pl.Expr) else given
             if not (overrides(step, "fit") or overrides(step, "transform")):
                 raise FeaturekitError(f"{type(step).__name__} has neither `fit` nor `transform`.")
@@ -229,6 +234,10 @@ class Plan:
         reader = Reader(node.who, node.site, node.owner == FOLDS, others, advice)
         self.columns.setdefault(name, reader)
         return Column(name)
+
+
+def _who(owner: str) -> str:
+    return f"the {owner.strip('()')}" if owner in (FOLDS, MODEL) else f"feature {quoted(owner)}"
 
 
 def _with_state(node: Node, field: str, source: Node | Column) -> Node:

@@ -13,9 +13,13 @@ import polars as pl
 from featurekit.core.step import Step
 from featurekit.errors import FeaturekitError, Site, choices, pointing_at, quoted, refuse_unknown
 from featurekit.recipe.scope import Scope
+from featurekit.scoring.metrics import METRICS
 from featurekit.sources.source import as_source
+from featurekit.sources.targets import Kind, Target
+from featurekit.steps.models.blend import Blend, Predictions
 from featurekit.steps.models.folds import Folds
-from featurekit.store.records import BUILD_NAME
+from featurekit.store.records import BUILD_NAME, MODEL
+from featurekit.text.column import check_choice
 
 
 class Recipe:
@@ -24,11 +28,13 @@ class Recipe:
     splits: each an `fk.read` source or a frame. Labels come from "train", else from the first.
     features: each a row-wise polars expression, an `fk.Columns` or a step.
     id: the column that identifies a row. Without it, rows are numbered.
-    target: the label column, or several.
+    target: the label column, an expression of it, several of these, or an `fk.Target`.
     fit_on: the splits that steps learn from. The default is train alone.
     data: the folder of the sources, relative to the recipe's file.
     folds: how the training rows are cut for validation and for out-of-fold features.
     name: what `fk.load` calls it. The default is the file's stem, or "notebook".
+    metric: how predictions are scored. It also says whether the target is classes or an amount.
+    model: what `predict` uses: a step such as `fk.Linear`, a feature's name, or an `fk.Blend`.
     """
 
     def __new__(cls, *_: Any, **named: Any) -> Self:
@@ -41,11 +47,13 @@ class Recipe:
         splits: Mapping[str, Any],
         features: Mapping[str, pl.Expr | Step],
         id: str | None = None,
-        target: str | Iterable[str] | None = None,
+        target: str | pl.Expr | Iterable[str | pl.Expr] | Target | None = None,
         fit_on: str | Iterable[str] | None = None,
         data: str | os.PathLike[str] = ".",
         folds: Folds | None = None,
         name: str | None = None,
+        metric: str | None = None,
+        model: str | pl.Expr | Step | Blend | None = None,
     ) -> None:
         self.site, self.scope = Site.of_caller(), Scope.of_caller()
         self._fit_on_train = fit_on is None
@@ -53,7 +61,7 @@ class Recipe:
             self.splits = {k: as_source(v) for k, v in _by_name(splits, "splits").items()}
             self.features = _by_name(features, "features")
             self.id = id
-            self.target = _names(target, "target")
+            self.labels, self.metric, self.model = _target(target), metric, model
             self.train = "train" if "train" in splits else next(iter(splits))
             fitted = [self.train] if fit_on is None else _names(fit_on, "fit_on")
             self.fit_on = self._fitted_splits(fitted)
@@ -61,13 +69,48 @@ class Recipe:
             self.folds = folds
             self.name = name
             self._check()
+            self.definitions = self.features | self._model()
+            """The features, and the model under a name of its own."""
+
+    @property
+    def target(self) -> list[str]:
+        """The source columns that the labels come from."""
+        return self.labels.columns
+
+    @property
+    def kind(self) -> Kind | None:
+        """What the target is, if the recipe says so or its metric does."""
+        by_order: Kind | None = None if self.labels.order is None else "ordered"
+        kinds = METRICS[self.metric].kinds if self.metric else (by_order,)
+        return self.labels.kind or kinds[0]
+
+    @property
+    def blend(self) -> Blend | None:
+        if self.model is None or isinstance(self.model, Blend):
+            return self.model
+        return Blend([self.model])
+
+    def _model(self) -> dict[str, Step]:
+        if self.blend is None:
+            return {}
+        if not self.target:
+            raise FeaturekitError("a recipe with a model= needs a target=.")
+        for model in self.blend.models:
+            if not isinstance(model, str | pl.Expr | Step):
+                raise FeaturekitError(
+                    "model= takes a step, a feature's name or an fk.Blend of these, not a "
+                    f"{type(model).__name__}. An estimator goes in fk.OutOfFold."
+                )
+        if self.blend.ranks and self.metric not in ("auc", "f1", "spearman"):
+            raise FeaturekitError('a blend by ranks needs metric="auc", "f1" or "spearman".')
+        return {MODEL: Predictions(list(self.blend.models))}
 
     def replace(self, **changes: Any) -> "Recipe":
         """A recipe that differs in the given arguments of `fk.Recipe`."""
-        names = ("splits", "features", "id", "target", "data", "folds", "name")
+        names = ("splits", "features", "id", "data", "folds", "name", "metric", "model")
         arguments = {name: getattr(self, name) for name in names}
         fit_on = None if self._fit_on_train else self.fit_on
-        recipe = Recipe(**{**arguments, "fit_on": fit_on, **changes})
+        recipe = Recipe(**{**arguments, "target": self.labels, "fit_on": fit_on, **changes})
         recipe._sites |= {
             name: self.site_of(name)
             for name, definition in recipe.features.items()
@@ -89,7 +132,7 @@ class Recipe:
 
     def site_of(self, feature: str) -> Site:
         """The line that defines a feature. An expression does not know its own."""
-        definition = self.features[feature]
+        definition = self.features.get(feature)
         if isinstance(definition, Step):
             return definition.site
         return self._sites.get(feature, self.site)
@@ -112,9 +155,14 @@ class Recipe:
             raise FeaturekitError(
                 f"folds must be an fk.Folds, such as fk.Folds(5), not {self.folds!r}."
             )
+        if self.metric is not None:
+            check_choice(self.metric, METRICS, "metric")
+            if self.kind not in METRICS[self.metric].kinds:
+                raise FeaturekitError(f'{self.metric} cannot score a target of kind "{self.kind}".')
         for name, definition in self.features.items():
-            if name in self.target:
-                message = f"feature {quoted(name)} has the target's name. Call it something else."
+            if name in (*self.target, MODEL):
+                whose = "model" if name == MODEL else "target"
+                message = f"feature {quoted(name)} has the {whose}'s name. Call it something else."
                 raise FeaturekitError(message, self.site_of(name))
             if not isinstance(definition, pl.Expr | Step):
                 raise FeaturekitError(
@@ -137,6 +185,13 @@ def _by_name(items: Mapping[str, Any], what: str) -> dict[str, Any]:
     return dict(items)
 
 
+def _target(given: Any) -> Target:
+    if isinstance(given, Target):
+        return given
+    is_several = isinstance(given, Iterable) and not isinstance(given, str)
+    return Target(list(given) if is_several else [] if given is None else given)
+
+
 def _names(given: object, what: str) -> list[str]:
     if given is None:
         return []
@@ -147,6 +202,8 @@ def _names(given: object, what: str) -> list[str]:
 
 
 def _advice(definition: object) -> str:
+    if isinstance(definition, Blend):
+        return "A blend goes in fk.Recipe(model=...)."
     if isinstance(definition, str):
         return f"For a column as it is, write pl.col({quoted(definition)})."
     if isinstance(definition, type) and issubclass(definition, Step):

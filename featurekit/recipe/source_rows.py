@@ -1,4 +1,4 @@
-"""The source columns that a plan reads."""
+"""The source columns that a plan reads, and the labels that it learns from."""
 
 from collections.abc import Mapping
 
@@ -12,7 +12,7 @@ def source_rows(plan: Plan, splits: Mapping[str, Source] | None = None) -> Split
     """`splits` stands in for the recipe's own."""
     recipe = plan.recipe
     with explained(recipe.site):
-        return read_splits(
+        read = read_splits(
             splits or recipe.splits,
             plan.folder,
             plan.columns,
@@ -20,4 +20,7 @@ def source_rows(plan: Plan, splits: Mapping[str, Source] | None = None) -> Split
             target=recipe.target,
             train=recipe.train,
             site=recipe.site,
+            is_listed=bool(recipe.labels.separator),
         )
+        tables, task = recipe.labels.applied(read.tables, recipe.train)
+    return Splits(tables, read.notes, task)

@@ -9,6 +9,7 @@ import polars as pl
 from featurekit.results.code import Code
 from featurekit.results.columns import ColumnNames
 from featurekit.results.fitted import FittedRecipe, Learned
+from featurekit.scoring.decision import Decision
 from featurekit.store.handle import InMemory, Readable
 from featurekit.store.records import Manifest, Stored
 from featurekit.store.writers import COLUMN
@@ -45,7 +46,11 @@ class Built(FittedRecipe):
 
 
 def learned_of(
-    manifest: Manifest, code: Code, opened: Callable[[Stored], Readable], columns: ColumnNames
+    manifest: Manifest,
+    code: Code,
+    opened: Callable[[Stored], Readable],
+    columns: ColumnNames,
+    decision: Decision | None,
 ) -> Learned:
     records, nodes = manifest.features | manifest.nested, code.plan.transformed
     lenders = [lender for node in nodes for of in node.fitted.values() for lender in of]
@@ -55,5 +60,11 @@ def learned_of(
     }
     id_type = manifest.splits[manifest.train].ids.schema[COLUMN]
     return Learned(
-        manifest.reference, manifest.inputs or {}, manifest.with_nan, id_type, states, columns
+        manifest.reference,
+        manifest.inputs or {},
+        manifest.with_nan,
+        id_type,
+        states,
+        columns,
+        decision,
     )

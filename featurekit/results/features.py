@@ -17,14 +17,16 @@ from featurekit.results import describe
 from featurekit.results.columns import ColumnNames
 from featurekit.results.display import Summary
 from featurekit.results.outcome import Outcome
-from featurekit.results.split import HiddenFolds, Split, chosen
+from featurekit.results.split import NO_MODEL, HiddenFolds, Split, chosen
 from featurekit.store.handle import Readable
-from featurekit.store.records import DamagedError, Manifest, Run, Stored
+from featurekit.store.records import MODEL, DamagedError, Manifest, Run, Stored
 from featurekit.store.store import Store
 
 if TYPE_CHECKING:
     from featurekit.results.code import Code
     from featurekit.results.fitted import FittedRecipe
+    from featurekit.results.validation import Validation
+    from featurekit.scoring.decision import Contest, Decision
 
 _ROWS_SEARCHED = 100_000
 
@@ -72,7 +74,7 @@ class Features(Mapping[str, Split]):
     @property
     def names(self) -> list[str]:
         """The features, in the recipe's order."""
-        return list(self.manifest.features)
+        return [name for name in self.manifest.features if name != MODEL]
 
     def __getitem__(self, split: str) -> Split:
         if split not in self.manifest.splits:
@@ -84,7 +86,7 @@ class Features(Mapping[str, Split]):
             split,
             record.ids.shape[0],
             self._open(record.ids),
-            {name: self._open(f.outputs[split]) for name, f in features.items() if f.outputs},
+            {n: self._open(features[n].outputs[split]) for n in self.names if features[n].outputs},
             self._columns,
             {name: self._open(stored) for name, stored in record.target.items()},
             self._open(record.folds) if record.folds else None,
@@ -129,6 +131,39 @@ class Features(Mapping[str, Split]):
         """Apply this build's state to a frame, `fk.read(...)`, a dict, or a list of dicts."""
         return self.fitted.transform(rows, only)
 
+    def predict(self, rows: Any = "test") -> pl.DataFrame:
+        """The submission of the recipe's model: for a split by its name, or for new rows."""
+        if not isinstance(rows, str):
+            return self.fitted.predict(rows)
+        from featurekit.scoring.submission import submission
+
+        ids = self._open(self.manifest.splits[self[rows].name].ids).read()
+        return submission(self._decision, self.manifest.id_column, ids, self._predictions(rows))
+
+    def score(self) -> Validation:
+        """How the recipe's model does on each fold, with all of it made without that fold."""
+        from featurekit.results.validation import validated
+
+        train = self[self.manifest.train]
+        return validated(self._contest, self._decision, train._cuts(0), ~train.extra)
+
+    @cached_property
+    def _contest(self) -> Contest:
+        from featurekit.scoring.decision import Contest
+
+        train = self.manifest.train
+        labels = {n: self._open(s).read() for n, s in self.manifest.splits[train].target.items()}
+        return Contest.of(pl.DataFrame(labels), self._predictions(train), self.manifest.task)
+
+    @cached_property
+    def _decision(self) -> Decision:
+        return self._contest.decision((~self[self.manifest.train].extra).nonzero()[0])
+
+    def _predictions(self, split: str) -> pl.DataFrame:
+        if MODEL not in self.manifest.features:
+            raise FeaturekitError(NO_MODEL)
+        return pl.DataFrame(self._open(self.manifest.features[MODEL].outputs[split]).read())
+
     def save(self, path: str | os.PathLike[str]) -> list[str]:
         """Write the fitted recipe as one file, for `fk.restore`.
 
@@ -149,7 +184,8 @@ class Features(Mapping[str, Split]):
         from featurekit.results.built import Built, learned_of
 
         code = find_code()
-        learned = learned_of(self.manifest, code, self._open, self._columns)
+        decision = self._decision if MODEL in self.manifest.features else None
+        learned = learned_of(self.manifest, code, self._open, self._columns, decision)
         return Built(code, learned, partial(_texts, self.cache, self.manifest))
 
     def _open(self, stored: Stored) -> Readable:

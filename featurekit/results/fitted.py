@@ -22,11 +22,14 @@ from featurekit.errors import FeaturekitError, pointing_at, printable
 from featurekit.recipe.plan import Node, Plan
 from featurekit.results.columns import ColumnNames
 from featurekit.results.display import one_line
-from featurekit.results.split import Split, chosen
+from featurekit.results.split import NO_MODEL, Split, chosen
+from featurekit.scoring.decision import Decision
+from featurekit.scoring.submission import submission
 from featurekit.sources.conversion import dtype_named
 from featurekit.sources.new_rows import Expected, NewRows, read_new
 from featurekit.store import blocks
 from featurekit.store.handle import InMemory, Readable, read_all
+from featurekit.store.records import MODEL
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,7 @@ class Learned:
     states: Mapping[str, Mapping[str, Readable]]
     """By node, for those that `transform` needs."""
     columns: ColumnNames
+    decision: Decision | None
 
 
 class FittedRecipe(ABC):
@@ -63,7 +67,16 @@ class FittedRecipe(ABC):
     @property
     def names(self) -> list[str]:
         """The features that have rows, in the recipe's order."""
+        return [name for name in self._learned.columns.forms if name != MODEL]
+
+    @property
+    def outputs(self) -> list[str]:
+        """Those, and the model's predictions."""
         return list(self._learned.columns.forms)
+
+    @property
+    def id_column(self) -> str | None:
+        return self._plan.recipe.id
 
     @property
     def inputs(self) -> dict[str, pl.DataType]:
@@ -88,13 +101,21 @@ class FittedRecipe(ABC):
                 outputs[name] = InMemory(stacked(list(alike)) if rest else value)
         return Split("new", len(ids), InMemory(ids), outputs, self._learned.columns, {})
 
+    def predict(self, rows: Any) -> pl.DataFrame:
+        """The ids of new rows, and what the recipe's model predicts for them."""
+        if (decision := self._learned.decision) is None:
+            raise FeaturekitError(NO_MODEL)
+        ids, parts = self.in_blocks(rows, MODEL)
+        table = stacked([part[MODEL] for part in parts])
+        return submission(decision, self.id_column, ids, table)
+
     def in_blocks(
         self, rows: Any, only: str | Sequence[str] | None = None
     ) -> tuple[pl.Series, Iterator[dict[str, Value]]]:
         """The ids of new rows, and their features for one block of rows after another."""
         forks.require_queries("transform")
         names = self.names if only is None else [only] if isinstance(only, str) else list(only)
-        features = [self._plan.nodes[n] for n in chosen(tuple(names), dict.fromkeys(self.names))]
+        features = [self._plan.nodes[n] for n in chosen(tuple(names), dict.fromkeys(self.outputs))]
         nodes, columns = self._plan.needed_for(features)
         types = {name: self._types[name] for name in columns}
         expected = Expected(types, self._learned.with_nan, self._plan.recipe.id, self._id_type)

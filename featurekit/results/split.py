@@ -11,13 +11,17 @@ import polars as pl
 from numpy.typing import NDArray
 
 from featurekit.core import forks, values
+from featurekit.core.cuts import Cut, cuts_of
 from featurekit.errors import FeaturekitError, choices, quoted
 from featurekit.results.display import Summary
 from featurekit.store.handle import Readable
 
+NO_MODEL = (
+    "this build has no model. Give its recipe one, as in "
+    'fk.Recipe(..., model=fk.Linear(["words", "chars"])), and build all of it.'
+)
 _READERS = {"table": "table", "sparse": "matrix", "dense": "array"}
 
-Cut: TypeAlias = tuple[NDArray[np.intp], NDArray[np.intp]]
 HiddenFolds: TypeAlias = Callable[[Sequence[str], int], Mapping[str, Readable]]
 """Gives the training rows of some features, made without the labels of one fold."""
 
@@ -138,12 +142,8 @@ class Split:
         cuts = list(map(_array, self._folds.read()))
         if repeat is not None and not 0 <= repeat < len(cuts):
             raise FeaturekitError(f"there is no repeat {repeat}: the folds have {len(cuts)}.")
-        own = ~self.extra
-        return [
-            (np.flatnonzero(cut != fold), np.flatnonzero((cut == fold) & own))
-            for cut in (cuts if repeat is None else [cuts[repeat]])
-            for fold in range(cut.max() + 1)
-        ]
+        wanted = cuts if repeat is None else [cuts[repeat]]
+        return [cut for fold_of_row in wanted for cut in cuts_of(fold_of_row, ~self.extra)]
 
     def top_terms(self, name: str, row: int, count: int = 10) -> pl.DataFrame:
         """The largest values of one row of a feature, with the names of their columns."""

@@ -32,6 +32,8 @@ from featurekit.results.split import Split
 from featurekit.sources.conversion import dtype_named
 from featurekit.sources.records import frame_of
 from featurekit.sources.source import Source
+from featurekit.sources.targets import Target
+from featurekit.store.records import MODEL
 from featurekit.store.store import Store
 
 
@@ -137,13 +139,15 @@ class RecipeTransformer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 def _on_rows(loaded: Loaded, X: Any, y: Any) -> Loaded:
     """The same features, with these rows as their one split. Resampled rows may share an id."""
     plan, recipe = loaded.plan, copy.copy(loaded.plan.recipe)
-    if any(node.uses_labels for node in plan.nodes.values() if node is not plan.folds):
+    if any(node.uses_labels for name, node in plan.features.items() if name != MODEL):
         labels = _labels(y, recipe.target) if y is not None else []
     else:
-        labels, recipe.target, recipe.folds = [], [], None
+        labels, recipe.labels, recipe.folds = [], Target([]), None
     recipe.id, recipe.train, recipe.fit_on = None, "train", ["train"]
     with loaded.workspace.running():
-        plan = Plan(recipe, plan.folder, list(plan.features), loaded.files.digest)
+        plan = Plan(
+            recipe, plan.folder, [n for n in plan.features if n != MODEL], loaded.files.digest
+        )
         for node in plan.nodes.values():
             node.signature()
     wanted = list(dict.fromkeys([*plan.columns, *([] if labels else recipe.target)]))

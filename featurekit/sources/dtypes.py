@@ -5,7 +5,8 @@ from typing import Literal
 
 import polars as pl
 
-Role = Literal["id", "target", "feature"]
+Role = Literal["id", "target", "labels", "feature"]
+"""With "labels", a cell of the target lists any number of them."""
 
 # Leading zeros make a code, and more digits than a float holds make an id.
 _NUMBER = r"^-?(?:(?:(?:0|[1-9][0-9]{0,14})(?:\.[0-9]+)?|\.[0-9]+)(?:[eE][-+]?[0-9]{1,2})?|[Ii]nf)$"
@@ -57,7 +58,7 @@ def meant(text: pl.Series, role: Role) -> pl.Series:
         return integers
     # Prose shows itself in its first cells, and is spared the passes below.
     is_prose = not _all(text.drop_nulls().head(20), r"^\s*\S{0,40}\s*$")
-    if role == "id" or (role == "feature" and is_prose):
+    if role in ("id", "labels") or (role == "feature" and is_prose):
         return text
     cells = text.str.strip_chars().replace("", None)
     numbers = cells.set(cells.str.contains(MISSING), None)

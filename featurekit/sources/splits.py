@@ -1,7 +1,7 @@
 """The splits of a recipe, read and checked."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +11,7 @@ from featurekit.errors import FeaturekitError, Site, choices, pointing_at, quote
 from featurekit.sources.dtypes import Role, spoiler, unified
 from featurekit.sources.source import Source
 from featurekit.sources.table import Table, read_table, require_unique, require_values
+from featurekit.store.records import Task
 
 ROW = "__row__"
 """The id column of a recipe that names none."""
@@ -33,6 +34,7 @@ class Reader:
 class Splits:
     tables: dict[str, pl.DataFrame]
     notes: list[str]
+    task: Task = field(default_factory=Task)
 
 
 def read_splits(
@@ -44,10 +46,14 @@ def read_splits(
     target: Sequence[str],
     train: str,
     site: Site,
+    is_listed: bool = False,
 ) -> Splits:
-    """Each split with the wanted columns, its id, and its target if it has one."""
+    """Each split with the wanted columns, its id, and its target if it has one.
+
+    is_listed: whether the target's cells are lists of labels, which may be empty.
+    """
     roles: dict[str, Role] = dict.fromkeys(wanted, "feature")
-    roles |= dict.fromkeys(target, "target")
+    roles |= dict.fromkeys(target, "labels" if is_listed else "target")
     roles |= {id: "id"} if id else {}
     parts: dict[tuple[str, int], Table] = {}
     for split, source in splits.items():
@@ -114,7 +120,9 @@ def _typed(
         columns = unified([(t.frame[name], name in t.untyped) for t in having.values()], role)
         for (key, table), column in zip(having.items(), columns, strict=True):
             notes = table.notes
-            is_text = role != "id" and name in table.untyped and column.dtype == pl.String
+            is_text = (
+                role not in ("id", "labels") and name in table.untyped and column.dtype == pl.String
+            )
             if is_text and (row := spoiler(column)) is not None:
                 cell = quoted(column[row][:40])
                 notes = [*notes, f"{quoted(name)} is text, because {table.locate(row)} has {cell}"]
@@ -131,9 +139,9 @@ def _split(
         require_values(own, id, "id")
         require_unique(own, (id,), "but an id must be unique in its split")
     kept = [name for name in roles if name in own.frame]
-    for name in [name for name in kept if roles[name] == "target"]:
+    for name in [name for name in kept if roles[name] in ("target", "labels")]:
         if is_train:
-            for table in parts:
+            for table in parts if roles[name] == "target" else ():
                 require_values(table, name, "label")
         elif not own.frame[name].count():
             kept.remove(name)

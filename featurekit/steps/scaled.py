@@ -2,6 +2,7 @@
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from featurekit.core.rows import Rows
 from featurekit.core.step import Input, State, Step
@@ -19,16 +20,25 @@ class Scaled(Step):
     features: Input
 
     def fit(self, rows: Rows) -> State:
-        known = np.ma.masked_invalid(as_array(rows.inputs["features"]).astype(np.float64))
-        spreads = np.ma.filled(known.std(axis=0), 0)
-        return {
-            "means": np.ma.filled(known.mean(axis=0), 0),
-            "spreads": np.where(spreads, spreads, np.inf),
-        }
+        means, spreads = moments(as_array(rows.inputs["features"]))
+        return {"means": means, "spreads": spreads}
 
     def transform(self, rows: Rows, state: State) -> pl.DataFrame:
         table = rows.table("features")
-        with np.errstate(invalid="ignore"):
-            scores = (as_array([("features", table)]) - state["means"]) / state["spreads"]
-        scaled = np.nan_to_num(scores).clip(-_FARTHEST, _FARTHEST) / np.sqrt(table.width)
-        return pl.from_numpy(scaled.astype(np.float32), table.columns, orient="row")
+        values = scaled(as_array([("features", table)]), state["means"], state["spreads"])
+        return pl.from_numpy(values, table.columns, orient="row")
+
+
+def moments(values: NDArray[np.float32]) -> NDArray[np.float64]:
+    """The columns' means, and their spreads, which are infinite for a constant one."""
+    known = np.ma.masked_invalid(values.astype(np.float64))
+    spreads = np.ma.filled(known.std(axis=0), 0)
+    return np.array([np.ma.filled(known.mean(axis=0), 0), np.where(spreads, spreads, np.inf)])
+
+
+def scaled(
+    values: NDArray[np.float32], means: NDArray[np.float64], spreads: NDArray[np.float64]
+) -> NDArray[np.float32]:
+    with np.errstate(invalid="ignore"):
+        scores = np.nan_to_num((values - means) / spreads).clip(-_FARTHEST, _FARTHEST)
+    return np.asarray(scores / np.sqrt(values.shape[1]), np.float32)

@@ -16,6 +16,8 @@ BUILD_ID = "[0-9a-f]{12}"
 BUILD_NAME = r'[^\x00-\x1f\x7f-\x9f./\\:*?"<>|@][^\x00-\x1f\x7f-\x9f/\\:*?"<>|@]{0,99}'
 TARGET = "the target"
 """What the labels are called among a lineage's inputs."""
+MODEL = "(model)"
+"""What the final model's predictions are called among a build's features."""
 
 Digest: TypeAlias = Annotated[str, Meta(pattern=rf"^{DIGEST}\Z")]
 BuildId: TypeAlias = Annotated[str, Meta(pattern=rf"^{BUILD_ID}\Z")]
@@ -32,6 +34,21 @@ class Stored(Struct, frozen=True):
     content: Digest
     """The hash of the value itself, which outlives a change in how parquet is written."""
     schema: dict[str, str] = {}
+
+
+class Task(Struct, frozen=True):
+    """What a recipe says of its target and its model, so that no code need run to predict."""
+
+    columns: list[str] = []
+    """The labels, as steps learn them."""
+    listed: list[str] = []
+    """If those are one list of labels: its column, and what stands between two labels."""
+    written: dict[str, tuple[list[Any], list[Any]]] = {}
+    """For a target that is learned in another form: values in order, and each as it is written."""
+    kind: Literal["classes", "ordered", "amount"] | None = None
+    metric: str | None = None
+    weights: list[float] | None = None
+    ranks: bool = False
 
 
 class Entry(Struct, frozen=True):
@@ -51,6 +68,8 @@ class Entry(Struct, frozen=True):
     """The files that its code was seen or likely to use, each with a hash."""
     generation: int = 0
     """Set in the one kind of entry that is replaced: the note of a definition's generation."""
+    task: Task = Task()
+    """With the sources: what their labels turned out to be."""
 
 
 class Parameter(Struct, frozen=True):
@@ -114,6 +133,7 @@ class Manifest(Struct, frozen=True):
     inputs: dict[str, str] | None = None
     """The dtype of each source column that the features read."""
     with_nan: list[str] = []
+    task: Task = Task()
 
     @property
     def reference(self) -> str:

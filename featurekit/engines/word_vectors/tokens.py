@@ -24,6 +24,11 @@ def as_tokens(column: pl.Series) -> pl.Series:
     return column.cast(pl.List(pl.String)).fill_null([]).list.drop_nulls()
 
 
+def all_tokens(columns: Iterable[pl.Series]) -> pl.Series:
+    """The rows of one column after another."""
+    return pl.concat(map(as_tokens, columns))
+
+
 def counted(tokens: pl.Series) -> pl.DataFrame:
     """Each distinct `word` with its `count`, in no order."""
     words = tokens.to_frame("word").lazy().explode("word").drop_nulls()

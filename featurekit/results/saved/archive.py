@@ -13,6 +13,7 @@ from msgspec import Struct
 from featurekit.core.files import File
 from featurekit.errors import FeaturekitError, shown_path
 from featurekit.portable.program import Module, Program
+from featurekit.scoring.decision import Decision
 from featurekit.store import writers
 from featurekit.store.records import Kind, Stored
 
@@ -49,6 +50,7 @@ class Contents(Struct, frozen=True):
     packages: dict[str, str]
     """Each module in code/, with its package."""
     python: str | None
+    decision: Decision | None = None
     format: int = FORMAT
 
 

@@ -55,10 +55,10 @@ def results_of(fitted: FittedRecipe, rows: pl.DataFrame) -> Results:
     everything = list(range(rows.height))
     with suppress(FeaturekitError):
         return {
-            n: (everything, found) for n, found in _computed(fitted, rows, fitted.names).items()
+            n: (everything, found) for n, found in _computed(fitted, rows, fitted.outputs).items()
         }
     results = {}
-    for name in fitted.names:
+    for name in fitted.outputs:
         taken = everything
         if not _takes(fitted, rows, name):
             taken = [row for row in everything if _takes(fitted, rows[row], name)]

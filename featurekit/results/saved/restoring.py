@@ -68,7 +68,13 @@ class Restored(FittedRecipe):
         terms = {name: _Packed(archive, member) for name, member in contents.terms.items()}
         columns = ColumnNames(contents.forms, terms)
         learned = Learned(
-            contents.build, contents.inputs, contents.with_nan, contents.id_type, states, columns
+            contents.build,
+            contents.inputs,
+            contents.with_nan,
+            contents.id_type,
+            states,
+            columns,
+            contents.decision,
         )
         super().__init__(Plan(recipe, Path(), contents.features), learned)
         if moved := probes.moved(self, rows, results):

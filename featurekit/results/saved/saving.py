@@ -83,6 +83,7 @@ def packed(
             notes=said,
             packages={name: module.package for name, module in captured.program.modules.items()},
             python=captured.program.python,
+            decision=learned.decision,
         )
         content = writer.finished(contents, captured.program)
     _prove(

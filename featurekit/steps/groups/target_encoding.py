@@ -7,25 +7,23 @@ from featurekit.core.rows import Rows
 from featurekit.core.step import Input, State
 from featurekit.errors import FeaturekitError
 from featurekit.steps.groups import groups
-from featurekit.steps.models.outcomes import outcomes
+from featurekit.steps.models.supervised import Supervised
 
 
-class TargetEncoding(groups.Keyed):
+class TargetEncoding(groups.Keyed, Supervised):
     """(sum of the key's labels + smoothing × overall mean) / (its rows + smoothing).
 
     One column for two classes or a number, else one for each class or each target. A key that
     was never seen gets the overall mean.
 
     by: the key. Several columns make one key together.
-    regression: whether the target is an amount. The default is yes for fractions, and for more
-        than 100 different numbers.
+    regression: whether the target is an amount. The default is what the recipe says, or else
+        yes for fractions and for more than 100 different numbers.
     """
 
     by: Input
     smoothing: float = 10.0
     regression: bool | None = None
-
-    supervised = True
 
     def __post_init__(self) -> None:
         if not self.smoothing >= 0:
@@ -35,7 +33,7 @@ class TargetEncoding(groups.Keyed):
         from scipy import sparse
 
         keys, group = groups.numbered(rows.table("by"))
-        labels = outcomes(rows.labels, rows.classes, self.regression)
+        labels = self.outcomes(rows, self.regression)
         # With many classes, nearly every sum is 0, so only the others are kept.
         entries = []
         for column in labels:

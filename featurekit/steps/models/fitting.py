@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from featurekit.core import libraries
 from featurekit.errors import FeaturekitError
 
 
@@ -60,6 +61,13 @@ def wants_codes(estimator: Any) -> bool:
     )
 
 
+def is_trees(estimator: Any) -> bool:
+    """These use no global generator, and let go of the GIL, so they can be fitted side by side."""
+    return is_a(estimator, "LGBMModel", "XGBModel", "BaseHistGradientBoosting", "BaseForest") and (
+        not any(libraries.is_users_definition(type(p)) or callable(p) for p in parts(estimator))
+    )
+
+
 def fitted(estimator: Any, inputs: Any, target: Any, seed: int, **options: Any) -> Any:
     """A fitted copy. Each seed that was left open is `seed`, numpy's global one included."""
     from sklearn.base import clone
@@ -68,6 +76,9 @@ def fitted(estimator: Any, inputs: Any, target: Any, seed: int, **options: Any) 
     for part in filter(is_estimator, parts(model)):
         if settings := _repeatable_settings(part, seed):
             part.set_params(**settings)
+    if is_trees(estimator):
+        with _thread_pools().limit(limits=1, user_api="openmp"):  # That limit is this thread's own.
+            return model.fit(inputs, target, **options)
     earlier = np.random.get_state()
     np.random.seed(seed)
     try:

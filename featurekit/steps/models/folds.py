@@ -9,8 +9,11 @@ from numpy.typing import NDArray
 from featurekit.core.rows import Rows
 from featurekit.core.step import Input, State, Step
 from featurekit.errors import FeaturekitError
+from featurekit.steps.dates import moments_in
 
 Codes = NDArray[np.int64]
+_EARLY_FOLDS = 4
+"""So that the rows before the first fold by time can go through a chain of models too."""
 
 
 class Folds(Step):
@@ -19,6 +22,10 @@ class Folds(Step):
     stratify: give each fold the same share of each label, or of each tenth of a numeric target.
     group: rows with the same value here stay in one fold.
     column: take the folds from this column instead.
+    linked: columns of texts. Rows that share a text, in any of them, stay in one fold, and so do
+        the rows that those share another with.
+    time: each fold is a later stretch of this column, and sees only the labels before it. One more
+        stretch comes first, and is never scored. Rows of one time stay together.
     """
 
     count: int = 5
@@ -27,12 +34,17 @@ class Folds(Step):
     repeats: int = 1
     seed: int = 0
     column: "Input | None" = None
+    linked: "Input | None" = None
+    time: "Input | None" = None
 
     supervised = True
 
     def __post_init__(self) -> None:
         if not (2 <= self.count <= 1000 and 1 <= self.repeats <= 1000):
             message = "fk.Folds takes 2 to 1000 folds and 1 to 1000 repeats."
+            raise FeaturekitError(message, self.site)
+        if self.time is not None and (len(self.inputs()) > 1 or self.repeats > 1):
+            message = "folds by time= take no group=, linked=, column= or repeats=."
             raise FeaturekitError(message, self.site)
 
     def fit(self, rows: Rows) -> State:
@@ -42,10 +54,12 @@ class Folds(Step):
                 raise FeaturekitError("a column of folds needs 2 to 1000 values, and no nulls.")
             return {"folds": (given.rank("dense") - 1).cast(pl.Int16).to_frame("repeat_0")}
         extra = np.zeros(len(rows), bool) if rows.extra is None else rows.extra.to_numpy()
-        unit = np.arange(len(rows)) if self.group is None else _codes(rows.table("group"))
+        if self.time is not None:
+            return {"folds": pl.DataFrame({"repeat_0": self._by_time(rows["time"])})}
+        unit = _units(rows)
         own_units = np.unique(unit[~extra])
         if len(own_units) < self.count:
-            what = "rows" if self.group is None else "groups"
+            what = "groups" if self.inputs() else "rows"
             raise FeaturekitError(f"{self.count} folds need as many {what}, not {len(own_units)}.")
         folds = {}
         for repeat in range(self.repeats):
@@ -59,6 +73,29 @@ class Folds(Step):
             folds[f"repeat_{repeat}"] = fold_of_unit[unit]
         return {"folds": pl.DataFrame(folds)}
 
+    def _by_time(self, times: pl.Series) -> NDArray[np.int16]:
+        if not (times.dtype.is_numeric() or times.dtype.is_temporal()):
+            times = moments_in(times, None)
+        if times.has_nulls():
+            raise FeaturekitError(
+                f"time= must place every row, but {times.null_count():,} are null."
+            )
+        moment = times.rank("dense").to_numpy() - 1
+        ends = np.cumsum(np.bincount(moment))
+        if len(ends) <= self.count or len(times) < _EARLY_FOLDS * (self.count + 1):
+            raise FeaturekitError(
+                f"{self.count} folds by time need {self.count + 1} different times and "
+                f"{_EARLY_FOLDS * (self.count + 1)} rows. Ask for fewer."
+            )
+        # Stretches of about equal rows, none of them empty.
+        steps = np.arange(1, self.count + 1)
+        even = np.searchsorted(ends, steps * len(times) / (self.count + 1)) + 1
+        starts = np.maximum.accumulate(even - steps).clip(0, len(ends) - 1 - self.count) + steps
+        folds: NDArray[np.int16] = (np.searchsorted(starts, moment, "right") - 1).astype(np.int16)
+        early = np.random.default_rng(self.seed).permutation(np.flatnonzero(folds < 0))
+        folds[early] = -1 - np.arange(len(early)) % _EARLY_FOLDS
+        return folds
+
     def _dealt(
         self, unit: Codes, strata: Codes, random: np.random.Generator
     ) -> tuple[Codes, Codes]:
@@ -69,7 +106,7 @@ class Folds(Step):
             .agg(pl.col("stratum").mode().max(), size=pl.len())
         )
         shuffled = units[random.permutation(len(units))]
-        if self.group is None:
+        if not self.inputs():
             # Like cards: the rows of a stratum lie together, and are dealt out in turn.
             deck = shuffled.sort("stratum", maintain_order=True)
             return deck["unit"].to_numpy(), np.arange(len(deck)) % self.count
@@ -85,6 +122,25 @@ class Folds(Step):
         if too_many and labels.width == 1 and labels.dtypes[0].is_numeric():
             return np.searchsorted(np.sort(codes), codes) * 10 // len(codes)
         return codes
+
+
+def _units(rows: Rows) -> Codes:
+    """The same number for rows that must stay together."""
+    keys = [_codes(rows.table("group"))] if "group" in rows.inputs else []
+    if "linked" not in rows.inputs:
+        return keys[0] if keys else np.arange(len(rows))
+    from scipy import sparse
+    from scipy.sparse.csgraph import connected_components
+
+    texts = pl.concat(column.cast(pl.String).alias("") for column in rows.table("linked"))
+    codes = texts.str.strip_chars().replace("", None).rank("dense").fill_null(0).to_numpy()
+    ends = np.concatenate([codes, *(key + codes.max() for key in keys)]).astype(np.int64)
+    edges = np.flatnonzero(ends)  # An empty text links nothing.
+    size = len(rows) + ends.max() + 1
+    graph = sparse.coo_matrix(
+        (np.ones(len(edges), bool), (edges % len(rows), len(rows) + ends[edges])), (size, size)
+    )
+    return connected_components(graph, directed=False)[1][: len(rows)].astype(np.int64)
 
 
 def _balanced(groups: pl.DataFrame, count: int) -> Codes:

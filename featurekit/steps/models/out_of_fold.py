@@ -8,16 +8,17 @@ import polars as pl
 from numpy.typing import NDArray
 
 from featurekit.core.rows import Rows
-from featurekit.core.step import Input, State, Step
+from featurekit.core.step import Input, State
 from featurekit.errors import FeaturekitError, pointing_at
 from featurekit.steps.models import fitting, storing
 from featurekit.steps.models.estimator_inputs import Categories, categories_in, estimator_inputs
+from featurekit.steps.models.supervised import Supervised
 from featurekit.text.column import check_choice
 
 _METHODS = ("predict_proba", "decision_function", "predict")
 
 
-class OutOfFold(Step):
+class OutOfFold(Supervised):
     """One column for two classes or a number, else one for each class or each target.
 
     Rows outside the training split are predicted by the estimator fitted on all of it.
@@ -34,8 +35,6 @@ class OutOfFold(Step):
     method: Literal["predict_proba", "decision_function", "predict"] | None = None
     seed: int = 0
     trusted: Sequence[Any] = ()
-
-    supervised = True
 
     def __post_init__(self) -> None:
         with pointing_at(self.site):
@@ -75,6 +74,9 @@ class OutOfFold(Step):
             "seen": seen,
             "categories": categories,
         }
+
+    def fits_on_threads(self) -> bool:
+        return fitting.is_trees(self.estimator)
 
     def rows_kept(self, state: State) -> str | None:
         return storing.rows_kept(state["estimators"])

@@ -15,10 +15,9 @@ def is_quantity(values: pl.Series) -> bool:
 
 
 def outcomes(
-    table: pl.DataFrame | None, all_classes: Mapping[str, pl.Series], regression: bool | None
+    table: pl.DataFrame, all_classes: Mapping[str, pl.Series], regression: bool | None
 ) -> pl.DataFrame:
     """An amount as it is; else a Boolean for the later of two classes, or for each of more."""
-    assert table is not None
     columns = []
     for labels in table:
         classes = all_classes[labels.name]

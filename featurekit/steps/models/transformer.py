@@ -9,14 +9,15 @@ import numpy as np
 import polars as pl
 
 from featurekit.core.rows import Rows
-from featurekit.core.step import Input, State, Step
+from featurekit.core.step import Input, State
 from featurekit.core.values import Value, kind_of
 from featurekit.errors import FeaturekitError, pointing_at
 from featurekit.steps.models import fitting, storing
 from featurekit.steps.models.estimator_inputs import estimator_inputs
+from featurekit.steps.models.supervised import Supervised
 
 
-class Transformer(Step):
+class Transformer(Supervised):
     """A float32 matrix, sparse if the transformer's is.
 
     Where labels reach it, each fold has a fit of its own, and a column must mean the same in all.

@@ -8,11 +8,11 @@ import polars as pl
 from featurekit.core.rows import Rows
 from featurekit.core.step import State
 from featurekit.errors import FeaturekitError
-from featurekit.steps.models.outcomes import outcomes
+from featurekit.steps.models.supervised import Supervised
 from featurekit.steps.neighbors.neighbors import OfNeighbors, neighbor_means
 
 
-class NeighborLabels(OfNeighbors):
+class NeighborLabels(OfNeighbors, Supervised):
     """For each rank k: the mean label of the k nearest, or null if none of them has a label.
 
     The mean is weighted by squared similarity. For each class there is also the similarity of the
@@ -25,8 +25,6 @@ class NeighborLabels(OfNeighbors):
     ranks: Sequence[int] | None = None
     regression: bool | None = None
 
-    supervised = True
-
     def __post_init__(self) -> None:
         self.check(self.ranks)
 
@@ -36,7 +34,7 @@ class NeighborLabels(OfNeighbors):
             raise FeaturekitError("no neighbour has a label. Add the training split to fit_on.")
         return {
             "positions": positions,
-            "labels": outcomes(rows.labels, rows.classes, self.regression),
+            "labels": self.outcomes(rows, self.regression),
         }
 
     def rows_kept(self, state: State) -> str:

@@ -6,7 +6,8 @@ from dataclasses import KW_ONLY
 from numbers import Real
 from typing import TYPE_CHECKING
 
-from featurekit.core.rows import Rows
+import polars as pl
+
 from featurekit.core.step import State
 from featurekit.steps.ngrams.ngram_step import VocabularyStep
 
@@ -31,14 +32,13 @@ class Bm25(VocabularyStep):
         )
         self._expect("b", isinstance(self.b, Real) and 0 <= float(self.b) <= 1, "from 0 to 1")
 
-    def fit(self, rows: Rows) -> State:
+    def learned(self, terms: pl.DataFrame, texts: int) -> State:
         from featurekit.engines.ngrams.weights import bm25_idf
 
-        terms = self.counted(rows)
         total = max(1, int(terms["rows" if self.binary else "count"].sum()))
         return {
-            "vocabulary": terms.with_columns(idf=bm25_idf(terms["rows"].to_numpy(), len(rows))),
-            "mean_length": total / max(1, len(rows)),
+            "vocabulary": terms.with_columns(idf=bm25_idf(terms["rows"].to_numpy(), texts)),
+            "mean_length": total / max(1, texts),
         }
 
     def weights(self, state: State) -> Weights:

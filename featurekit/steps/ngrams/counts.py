@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from featurekit.core.rows import Rows
+import polars as pl
+
 from featurekit.core.step import State
 from featurekit.steps.ngrams.ngram_step import VocabularyStep
 
@@ -15,8 +16,8 @@ if TYPE_CHECKING:
 class Counts(VocabularyStep):
     """How often each kept n-gram occurs in a row, or with `binary` whether it does."""
 
-    def fit(self, rows: Rows) -> State:
-        return {"vocabulary": self.counted(rows)}
+    def learned(self, terms: pl.DataFrame, texts: int) -> State:
+        return {"vocabulary": terms}
 
     def weights(self, state: State) -> Weights:
         from featurekit.engines.ngrams.weights import Plain

@@ -44,4 +44,6 @@ class Hashed(NgramStep):
         from featurekit.engines.ngrams.weights import TfIdf
 
         weights = TfIdf(None, self.norm, bool(self.binary), bool(self.sublinear_tf))
-        return matrix(hashing.find(self.documents(rows)), weights, np.float32)
+        return self.side_by_side(
+            rows, lambda texts: matrix(hashing.find(texts), weights, np.float32)
+        )

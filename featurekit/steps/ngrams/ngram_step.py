@@ -5,19 +5,20 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import KW_ONLY
+from dataclasses import KW_ONLY, replace
 from numbers import Integral, Real
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import polars as pl
 
 from featurekit.core.rows import Rows
-from featurekit.core.step import Input, State, Step
+from featurekit.core.step import Fitted, Input, State, Step
+from featurekit.core.values import Matrix, as_matrix
 from featurekit.errors import FeaturekitError, quoted
+from featurekit.steps.groups.groups import numbered
 
 if TYPE_CHECKING:
-    from featurekit.core.values import Matrix
     from featurekit.engines.ngrams.matrix import Weights
     from featurekit.engines.ngrams.reading import Reading
     from featurekit.engines.ngrams.vocabulary import Vocabulary
@@ -26,7 +27,10 @@ LONGEST_NGRAM = 100
 
 
 class NgramStep(Step):
-    """Parameters have scikit-learn's names and meanings. `text` may also hold lists of tokens."""
+    """Parameters have scikit-learn's names and meanings. `text` may also hold lists of tokens.
+
+    Several columns share one vocabulary, and stand side by side. `of` gives one of them alone.
+    """
 
     text: Input
     _: KW_ONLY
@@ -86,12 +90,30 @@ class NgramStep(Step):
             frozenset(stop_words),
         )
 
+    def of(self, text: Input) -> Self:
+        """The same columns for one text, such as one side of a pair."""
+        return replace(self, text=text)
+
     def documents(self, rows: Rows) -> pl.Series:
-        if not isinstance(rows["text"].dtype, pl.List | pl.Array):
-            return rows.text()
+        """The texts of one column after another."""
+        columns = list(map(self._documents, rows.columns("text")))
+        return columns[0] if len(columns) == 1 else pl.concat(columns)
+
+    def side_by_side(self, rows: Rows, counted: Callable[[pl.Series], Matrix]) -> Matrix:
+        return as_matrix([("", counted(self._documents(each))) for each in rows.columns("text")])
+
+    @property
+    def text_count(self) -> int:
+        return len(self.text) if isinstance(self.text, list | tuple) else 1
+
+    def _documents(self, column: pl.Series) -> pl.Series:
+        if column.dtype == pl.Struct:
+            raise FeaturekitError(f'"text" must hold text, but it holds {column.dtype}.')
+        if not isinstance(column.dtype, pl.List | pl.Array):
+            return column.cast(pl.String)
         if self.analyzer in ("char", "char_wb"):
             raise FeaturekitError(f"analyzer={quoted(self.analyzer)} needs text, not token lists.")
-        return rows["text"].cast(pl.List(pl.String))
+        return column.cast(pl.List(pl.String))
 
     def _expect(self, name: str, holds: bool, expected: str) -> None:
         if not holds:
@@ -112,13 +134,17 @@ class NgramStep(Step):
 
 
 class VocabularyStep(NgramStep):
-    """A column for each kept n-gram. Its state "vocabulary" is a table of them, in that order."""
+    """A column for each kept n-gram. Its state "vocabulary" is a table of them, in that order.
+
+    shared: a step whose vocabulary this one takes, and does not learn its own. `of` sets it.
+    """
 
     _: KW_ONLY
     min_df: int | float = 1
     max_df: int | float = 1.0
     max_features: int | None = None
     vocabulary: Iterable[str] | Mapping[str, int] | None = None
+    shared: Fitted | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -137,10 +163,22 @@ class VocabularyStep(NgramStep):
         if self.vocabulary is not None:
             object.__setattr__(self, "vocabulary", self._terms_in_order())
 
+    def of(self, text: Input) -> Self:
+        return replace(self, text=text, shared=self)
+
+    def fit(self, rows: Rows) -> State:
+        if self.shared is not None:
+            return dict(rows.state("shared"))
+        return self.learned(self._counted(rows), len(rows) * self.text_count)
+
+    def learned(self, terms: pl.DataFrame, texts: int) -> State:
+        """The state, given each term's counts among so many texts."""
+        raise NotImplementedError
+
     def weights(self, state: State) -> Weights:
         raise NotImplementedError
 
-    def counted(self, rows: Rows) -> pl.DataFrame:
+    def _counted(self, rows: Rows) -> pl.DataFrame:
         """Each kept term, with how often it occurs, and in how many rows."""
         from featurekit.engines.ngrams.learning import count_terms, learn
         from featurekit.engines.ngrams.ranking import Limits
@@ -150,7 +188,13 @@ class VocabularyStep(NgramStep):
         if self.vocabulary is not None:
             learned = count_terms(partitions, reading, list(self.vocabulary))
         else:
-            limits = Limits.of(len(rows), self.min_df, self.max_df, self.max_features, self.binary)
+            limits = Limits.of(
+                len(rows) * self.text_count,
+                self.min_df,
+                self.max_df,
+                self.max_features,
+                self.binary,
+            )
             learned = learn(partitions, reading, limits)
         if not learned.vocabulary.size:
             raise FeaturekitError(
@@ -172,10 +216,23 @@ class VocabularyStep(NgramStep):
         from featurekit.engines.ngrams.matrix import matrix
 
         vocabulary, weights = prepared
-        return matrix(vocabulary.find(self.documents(rows)), weights, np.float32)
+
+        def counted(texts: pl.Series) -> Matrix:
+            if self.shared is None or texts.dtype != pl.String:
+                return matrix(vocabulary.find(texts), weights, np.float32)
+            # One side of a pair is often a long text that many rows have.
+            distinct, places = numbered(texts.to_frame())
+            return matrix(vocabulary.find(distinct.to_series()), weights, np.float32)[
+                places.to_numpy()
+            ]
+
+        return self.side_by_side(rows, counted)
 
     def column_names(self, state: State) -> pl.Series:
-        return pl.Series(state["vocabulary"]["term"])
+        terms = pl.Series(state["vocabulary"]["term"])
+        if self.text_count == 1:
+            return terms
+        return pl.concat(f"{place + 1}:" + terms for place in range(self.text_count))
 
     def _terms_in_order(self) -> tuple[str, ...]:
         given, terms = self.vocabulary, self._strings("vocabulary", "a list of terms")

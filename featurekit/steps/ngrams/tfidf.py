@@ -6,8 +6,8 @@ from dataclasses import KW_ONLY
 from typing import TYPE_CHECKING
 
 import numpy as np
+import polars as pl
 
-from featurekit.core.rows import Rows
 from featurekit.core.step import State
 from featurekit.steps.ngrams.ngram_step import VocabularyStep
 
@@ -33,13 +33,12 @@ class Tfidf(VocabularyStep):
         self._expect("norm", self.norm in ("l1", "l2", None), '"l1", "l2" or None')
         self._expect_flags("use_idf", "smooth_idf", "sublinear_tf")
 
-    def fit(self, rows: Rows) -> State:
+    def learned(self, terms: pl.DataFrame, texts: int) -> State:
         from featurekit.engines.ngrams.weights import idf
 
-        terms = self.counted(rows)
         # A given term that no row has would be infinite unsmoothed, so it counts as in one row.
         row_counts = np.maximum(terms["rows"].to_numpy(), 0 if self.smooth_idf else 1)
-        weights = idf(row_counts, len(rows), self.smooth_idf)
+        weights = idf(row_counts, texts, self.smooth_idf)
         return {"vocabulary": terms.with_columns(idf=weights) if self.use_idf else terms}
 
     def weights(self, state: State) -> Weights:

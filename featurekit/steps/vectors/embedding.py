@@ -12,7 +12,7 @@ from featurekit.core.step import Input, State, Step
 from featurekit.engines.word_vectors.blending import Part, Unknown, blend
 from featurekit.engines.word_vectors.coverage import coverage, misses
 from featurekit.engines.word_vectors.matching import CAREFUL, RULES, Meaning, Rule, matched, named
-from featurekit.engines.word_vectors.tokens import as_tokens, counted, ranked
+from featurekit.engines.word_vectors.tokens import all_tokens, counted, ranked
 from featurekit.engines.word_vectors.vocabulary import (
     FIRST_WORD,
     UNSEEN,
@@ -31,6 +31,7 @@ class Embedding(Step):
 
     Row 0 is padding, and row 1 stands for every word outside the vocabulary.
 
+    tokens: lists of tokens. Several columns share the vocabulary.
     vectors: an `fk.Vectors` or its name; a dict of them with weights, for their mean; or a list of
         either, to set side by side. Without any, there is a vocabulary and no columns.
     lookup: the rules that find a word's vector, in order. Each set is searched on its own.
@@ -83,7 +84,7 @@ class Embedding(Step):
         return {**super().parameters(), "vectors": self._labels(), "weights": weights}
 
     def fit(self, rows: Rows) -> State:
-        corpus = ranked(rows.map(lambda part: counted(as_tokens(part["tokens"]))))
+        corpus = ranked(rows.map(lambda part: counted(all_tokens(part.columns("tokens")))))
         sets = rows.states("vectors") if self.fitted_inputs() else []
         if not all({"words", "vectors"} <= state.keys() for state in sets):
             raise FeaturekitError("vectors= takes no step but fk.Vectors and fk.TrainedVectors.")

@@ -8,7 +8,7 @@ import polars as pl
 
 from featurekit.core.rows import Rows
 from featurekit.core.step import Input, State, Step
-from featurekit.engines.word_vectors.tokens import as_tokens, counted, ranked
+from featurekit.engines.word_vectors.tokens import all_tokens, counted, ranked
 from featurekit.errors import FeaturekitError
 
 
@@ -40,7 +40,7 @@ class TrainedVectors(Step):
             raise FeaturekitError(
                 'fk.TrainedVectors needs gensim. Get it with pip install ".[fasttext]".'
             ) from None
-        tokens = as_tokens(rows["tokens"])
+        tokens = all_tokens(rows.columns("tokens"))
         corpus = ranked([counted(tokens)])
         if corpus.filter(pl.col("count") >= self.min_count).is_empty():
             raise FeaturekitError(

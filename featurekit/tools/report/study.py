@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 from featurekit import typography
 from featurekit.results.features import Features
 from featurekit.sources.prose import is_prose
+from featurekit.store.records import MODEL
+from featurekit.tools.keys import is_key, unseen_share
 from featurekit.tools.report import groups, signals, terms
 from featurekit.tools.report.duplicates import Duplicates, duplicates
 from featurekit.tools.report.groups import Groups
@@ -19,6 +21,7 @@ _COMPARED_GROUPS = 8
 _SAMPLE_ROWS = 50_000
 _SAMPLE_BYTES = 8 << 20
 _MOST_TEXTS = 4
+_TELLING_SHARE = 0.05
 _BEYOND_CHANCE = 4.5
 """In standard errors: among 100,000 terms, hardly one gets there by chance."""
 
@@ -108,6 +111,20 @@ class Study:
         train = numbers.pop(self.train)
         return {s: signals.drift(train, other) for s, other in numbers.items() if train.width}
 
+    @cached_property
+    def unseen(self) -> dict[str, dict[str, float]]:
+        """By split, then by column of repeating values: the share of rows with one train lacks."""
+        train = self.tables[self.train].drop(self.labels.columns)
+        keys = [column for column in train if is_key(column)]
+        shares = {
+            split: {k.name: unseen_share(table[k.name], k) for k in keys if k.name in table}
+            for split, table in self.tables.items()
+            if split != self.train
+        }
+        return {
+            s: {n: v for n, v in own.items() if v >= _TELLING_SHARE} for s, own in shares.items()
+        }
+
     def drifting_terms(self, split: str) -> dict[str, list[Term]]:
         """What is commoner in `split`, and what in training. A recipe's vocabulary may lack it."""
         if not self._words:
@@ -143,7 +160,9 @@ class Study:
         dense = [
             name
             for name, feature in self.features.manifest.features.items()
-            if feature.outputs and feature.outputs[split].kind in ("column", "table")
+            if name != MODEL
+            and feature.outputs
+            and feature.outputs[split].kind in ("column", "table")
             if not set(feature.outputs[split].schema.values()) <= {"String", "List(String)"}
         ]
         own = self.features[split].table(*dense)[self.samples[split]] if dense else pl.DataFrame()

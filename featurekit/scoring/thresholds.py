@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from featurekit.errors import FeaturekitError
-from featurekit.modelling.ranking import as_scores, ranks
+from featurekit.scoring.ranking import as_scores, ranks
 
 
 class Threshold(NamedTuple):

@@ -1,0 +1,1 @@
+"""Regularised linear models, many at once: for each fold, class and strength."""

@@ -1,0 +1,1 @@
+"""Steps that compare two texts of one row."""
