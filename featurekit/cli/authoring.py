@@ -17,11 +17,20 @@ def add_commands(command: Callable[..., ArgumentParser]) -> None:
         "--from", dest="shipped", metavar="RECIPE", help="vkcup, quora, vkcup_stack or quora_stack"
     )
     new.add_argument("--test", metavar="FILE", help="the rows to predict")
-    new.add_argument("--join", metavar="FILE", help="a file in which both look up their texts")
+    new.add_argument("--metric", help=f"{METRICS}; default: by the target")
+    new.add_argument(
+        "--join",
+        metavar="FILE",
+        nargs="+",
+        action="extend",
+        default=[],
+        help="a file in which both look up more columns, or a file for each",
+    )
     columns = new.add_argument_group("columns, where the guess is wrong")
     columns.add_argument("--id", metavar="NAME", help="the column that identifies a row")
     columns.add_argument("--text", help="a column of text; may be repeated", **_SEVERAL)
     columns.add_argument("--target", help="a column of labels; may be repeated", **_SEVERAL)
+    columns.add_argument("--order", metavar="A,B,C", help="the labels from lowest to highest")
     _add_reading_options(new)
 
     preview = command(

@@ -9,11 +9,14 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from featurekit.cli.authoring import reading_options
+from featurekit.cli.inputs import without_a_recipe
 from featurekit.cli.reply import Reply, Table
 from featurekit.errors import FeaturekitError, quoted
+from featurekit.results.display import one_line
 from featurekit.store.records import BUILD_NAME
 from featurekit.tools.scaffold.from_data import Draft, Request, draft
 from featurekit.tools.scaffold.shipped import copy_of
+from featurekit.tools.scaffold.survey import Given
 
 
 def new(options: Namespace) -> Reply:
@@ -23,13 +26,19 @@ def new(options: Namespace) -> Reply:
     else:
         drafted = _drafted(recipe, options)
         files = {recipe: drafted.code.encode()}
-        picked = {**asdict(drafted.roles), "languages": drafted.languages}
+        picked = {**asdict(drafted.roles), "metric": drafted.metric, "languages": drafted.languages}
         parts = _picked(drafted)
     for path, content in files.items():
         path.parent.mkdir(parents=True, exist_ok=True)
         with path.open("xb") as file:
             file.write(content)
-    command = shlex.join(["featurekit", "build", recipe.as_posix()])
+    command = shlex.join(
+        [
+            "featurekit",
+            "predict" if options.shipped or drafted.has_model else "build",
+            recipe.as_posix(),
+        ]
+    )
     return Reply(
         {"recipe": recipe, "files": list(files), **picked},
         [*parts, *(f"Wrote {path.as_posix()}" for path in files), f"\nNext:\n    {command}"],
@@ -55,37 +64,52 @@ def _unused_path(given: str) -> Path:
 
 
 def _drafted(recipe: Path, options: Namespace) -> Draft:
-    train, test, join = (
-        path and Path(os.path.abspath(Path(path).expanduser()))  # noqa: PTH100 (links stay)
-        for path in (options.train, options.test, options.join)
+    def absolute(path: str) -> Path:
+        return Path(os.path.abspath(Path(path).expanduser()))  # noqa: PTH100 (links stay)
+
+    request = Request(
+        absolute(options.train),
+        options.test and absolute(options.test),
+        list(map(absolute, options.join)),
+        reading_options(options),
+        Given(options.id, options.target, options.text, options.metric),
+        options.order and options.order.split(","),
     )
-    reading = reading_options(options)
     try:
-        return draft(
-            recipe, Request(train, test, join, reading, options.id, options.target, options.text)
-        )
+        with without_a_recipe():
+            return draft(recipe, request)
     except FeaturekitError as error:
-        error.site = None  # There is no recipe yet to point at.
-        error.message = error.message.removesuffix(" --data names another folder.")
         if "fk.read" in error.message:
             error.message += "\n`featurekit new --help` lists these options of fk.read."
         raise
 
 
 def _picked(drafted: Draft) -> list[str | Table]:
-    roles = drafted.roles
+    roles, folds = drafted.roles, drafted.roles.folds
     picked = {
-        "id": roles.id or "(none: rows are numbered)",
-        "target": ", ".join(roles.target) or "(none)",
-        "text": ", ".join(roles.texts),
-        "language": ", ".join(name.capitalize() for name in drafted.languages.values()),
-        "numbers": ", ".join(roles.numbers),
-        "categories": ", ".join(roles.categories),
-        "left out": ", ".join(roles.unused),
+        "id": [roles.id or "(none: rows are numbered)"],
+        "target": roles.target or ["(none)"],
+        "metric": [drafted.metric or ""],
+        "text": roles.texts,
+        "language": [name.capitalize() for name in drafted.languages.values()],
+        "pair": roles.pair,
+        "compared with": roles.prompts,
+        "numbers": roles.numbers,
+        "categories": roles.categories,
+        "dates": list(roles.dates),
+        "folds by": folds.linked or [folds.time or folds.group or ""],
+        "left out": roles.unused,
     }
+    rows = [(role, one_line(", ".join(names), 300)) for role, names in picked.items() if any(names)]
+    unclear = (
+        f"\nIn {quoted(name)}, the day and the month cannot be told apart. To use it, add a "
+        f'feature such as fk.Dates({quoted(name)}, "%d/%m/%Y").'
+        for name in roles.unclear_dates
+    )
     return [
         *drafted.notes,
         "",
-        Table(["picked as", "columns"], [row for row in picked.items() if row[1]]),
-        "\nIf that is wrong, edit the recipe, or give --id, --text or --target.",
+        Table(["picked as", "columns"], rows),
+        *unclear,
+        "\nIf that is wrong, edit the recipe, or give --id, --text, --target or --metric.",
     ]

@@ -14,7 +14,9 @@ from featurekit.cli.inputs import input_rows, without_a_recipe
 from featurekit.cli.reply import Reply, Table
 from featurekit.errors import FeaturekitError, choices, quoted, shown_path
 from featurekit.recipe.loading import load_recipe
+from featurekit.recipe.plan import Column, Node
 from featurekit.recipe.recipe import Recipe
+from featurekit.results.display import one_line
 from featurekit.results.saved.restoring import restore
 from featurekit.results.split import NO_MODEL
 from featurekit.results.validation import Validation
@@ -51,10 +53,7 @@ def predict(options: Namespace) -> Reply:
     _require_free(output, [*read, *filter(None, [sample])])
     features = build_loaded(loaded, Connections(options.dask, options.remote, True))
     score = features.score()
-    models = [
-        s.name if s.name in recipe.features else _kind(s)
-        for s in loaded.plan.nodes[MODEL].sources()
-    ]
+    models = [_described(model, recipe) for model in loaded.plan.nodes[MODEL].sources()]
     said = _scores(score, models)
     data = {"build": features.id, "score": asdict(score), "file": None}
     if options.input:
@@ -67,10 +66,14 @@ def predict(options: Namespace) -> Reply:
     return Reply(data | {"file": output}, [*said, _write(table, output, sample, recipe.id)])
 
 
-def _kind(node: object) -> str:
-    step = getattr(node, "step", node)
-    return type(getattr(step, "estimator", step)).__name__ + " (naive Bayes)" * getattr(
-        step, "naive_bayes", False
+def _described(model: Node | Column, recipe: Recipe) -> str:
+    if isinstance(model, Column) or model.name in recipe.features:
+        return one_line(model.name)
+    kind = type(getattr(model.step, "estimator", model.step)).__name__
+    reads = [s.name if s.name in recipe.features else "…" for s in model.sources()]
+    is_bayes = getattr(model.step, "naive_bayes", False)
+    return one_line(
+        f"{kind}{' with naive Bayes' * is_bayes} of {', '.join(dict.fromkeys(reads))}", 70
     )
 
 

@@ -1,7 +1,7 @@
 """The rows of one file, and finding the columns that a recipe wants among its names."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -71,15 +71,14 @@ def matched(names: Sequence[str], wanted: Collection[str] | None) -> dict[int, s
     """The place of each wanted name: as spelled, or else whatever its case and spaces."""
     if wanted is None:
         wanted = dict.fromkeys(name.strip() for name in names if name.strip())
+    exact: dict[str, list[int]] = defaultdict(list)
+    alike: dict[str, list[int]] = defaultdict(list)
+    sought = set(wanted)
+    for place, name in enumerate(names):
+        (exact[name] if name in sought else alike[folded(name)]).append(place)
     places: dict[int, str] = {}
     for name in wanted:
-        exact = [place for place, other in enumerate(names) if other == name]
-        alike = [
-            p
-            for p, other in enumerate(names)
-            if folded(other) == folded(name) and other not in wanted
-        ]
-        if len(found := exact or alike) > 1:
+        if len(found := exact[name] or alike[folded(name)]) > 1:
             raise FeaturekitError(
                 f"{len(found)} columns are called {quoted(name)}. Rename all but one."
             )

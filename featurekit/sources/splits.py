@@ -115,20 +115,25 @@ def _labelled(table: Table, target: Sequence[str], label: Any) -> Table:
 def _typed(
     parts: dict[tuple[str, int], Table], roles: Mapping[str, Role]
 ) -> dict[tuple[str, int], Table]:
+    typed = {key: {column.name: column for column in table.frame} for key, table in parts.items()}
+    notes = {key: list(table.notes) for key, table in parts.items()}
     for name, role in roles.items():
-        having = {key: table for key, table in parts.items() if name in table.frame}
-        columns = unified([(t.frame[name], name in t.untyped) for t in having.values()], role)
+        having = {key: table for key, table in parts.items() if name in typed[key]}
+        columns = unified(
+            [(typed[key][name], name in t.untyped) for key, t in having.items()], role
+        )
         for (key, table), column in zip(having.items(), columns, strict=True):
-            notes = table.notes
-            is_text = (
-                role not in ("id", "labels") and name in table.untyped and column.dtype == pl.String
-            )
-            if is_text and (row := spoiler(column)) is not None:
+            is_text = role not in ("id", "labels") and column.dtype == pl.String
+            if is_text and name in table.untyped and (row := spoiler(column)) is not None:
                 cell = quoted(column[row][:40])
-                notes = [*notes, f"{quoted(name)} is text, because {table.locate(row)} has {cell}"]
-            frame = table.frame.with_columns(column.alias(name))
-            parts[key] = replace(table, frame=frame, notes=notes)
-    return parts
+                notes[key].append(f"{quoted(name)} is text, because {table.locate(row)} has {cell}")
+            typed[key][name] = column
+    return {
+        key: replace(
+            table, frame=pl.DataFrame(typed[key], height=table.frame.height), notes=notes[key]
+        )
+        for key, table in parts.items()
+    }
 
 
 def _split(

@@ -3,6 +3,10 @@
 import polars as pl
 
 
+def is_number(column: pl.Series) -> bool:
+    return column.dtype.is_numeric() or column.dtype == pl.Boolean
+
+
 def is_key(column: pl.Series) -> bool:
     plain = column.dtype == pl.String or column.dtype.is_integer()
     return plain and column.n_unique() <= max(column.count() // 2, min(column.count() - 1, 20))

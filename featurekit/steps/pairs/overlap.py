@@ -37,15 +37,20 @@ class Overlap(Step):
 
     For each kind of term, such as `words`: `words_of_first` is the share of the first text's
     distinct terms that the second has, `words_of_second` the reverse, `words_jaccard` the share of
-    either's that both have, and `words_apart` how many only one has. In `rare_words`, a word
+    either's that both have. `words_shared`, `words_only_first` and `words_apart` count those in
+    both, in the first alone, and in either alone. In `rare_words`, a word
     weighs its idf among the distinct fitted texts. `bm25_of_first` takes the first as the query.
     The edit ratios are rapidfuzz's, from 0 to 1, of the first 500 characters.
 
     A text that many rows have is read once.
+
+    one_way: keep only what describes the first text. With few second texts, such as the prompts of
+        essays, the other columns would only tell a model which of them it is.
     """
 
     first: Input
     second: Input
+    one_way: bool = False
 
     def fit(self, rows: Rows) -> State:
         texts = _distinct(rows)[0]
@@ -72,9 +77,12 @@ class Overlap(Step):
             columns |= _shares(kind, shared, sizes[first], sizes[second])
             if kind == "words":
                 columns |= _weighted(counts, _idf(terms, state), found, first, second, state)
-        characters = texts.str.len_chars().cast(pl.Int64).to_numpy()
-        columns |= _lengths("characters", characters[first], characters[second])
-        columns |= _edit_ratios(texts, first, second)
+        if self.one_way:
+            columns = {k: v for k, v in columns.items() if k.endswith(("_first", "_shared"))}
+        else:
+            characters = texts.str.len_chars().cast(pl.Int64).to_numpy()
+            columns |= _lengths("characters", characters[first], characters[second])
+            columns |= _edit_ratios(texts, first, second)
         return pl.DataFrame({name: values.astype(np.float32) for name, values in columns.items()})
 
 
@@ -112,6 +120,7 @@ def _shares(kind: str, shared: NDArray[Any], first: NDArray[Any], second: NDArra
     either = first + second - shared
     for name, whole in (("of_first", first), ("of_second", second), ("jaccard", either)):
         yield f"{kind}_{name}", shared / np.where(whole > 0, whole, 1)
+    yield from ((f"{kind}_shared", shared), (f"{kind}_only_first", first - shared))
     yield f"{kind}_apart", either - shared
 
 

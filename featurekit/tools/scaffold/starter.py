@@ -1,117 +1,129 @@
-"""The source code of a first recipe. A user's names enter it only as string literals."""
+"""The source code of a first recipe."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import polars as pl
 
 from featurekit.errors import quoted
-from featurekit.sources.prose import sample_of
-from featurekit.tools.scaffold.language import UNSPACED, language_of
+from featurekit.scoring.goals import Goal
+from featurekit.sources.targets import Target
+from featurekit.tools.scaffold.features import FeatureLines, listed
+from featurekit.tools.scaffold.models import model_lines
 from featurekit.tools.scaffold.survey import Roles
 
-_TEMPLATE = '''\
-"""Features for {name}. After an edit, `featurekit build` computes only what changed."""
-
-{imports}
-
-tfidf = {{"min_df": {min_df}, "max_features": 100_000, "sublinear_tf": True}}
-
-features = {{
-{features}
-}}
-
-recipe = fk.Recipe(
-    data={data},  # relative to this file; --data replaces it
-    splits={{
-{splits}
-    }},
-{arguments}
-    features=features,
-)
-'''
-_STEMMED = ("russian", "french", "german", "spanish")
+_WIDTH, _LEAST_ROWS = 100, 5
+_PIECE = re.compile(r'"(?:[^"\\]|\\.)*"|.')
 
 
 @dataclass(frozen=True)
 class Starter:
     roles: Roles
     train: pl.DataFrame
+    target: Target
+    goals: Sequence[Goal]
+    metric: str | None
 
-    def languages(self) -> dict[str, str]:
-        return {name: language_of(self._texts(name)) for name in self.roles.texts}
-
-    def code(self, name: str, data: str, splits: Mapping[str, str]) -> str:
+    def code(self, name: str, data: str, splits: Mapping[str, str], features: FeatureLines) -> str:
         """`splits` holds the code of each split's source."""
-        fewest = min(self.train[column].count() for column in self.roles.texts)
-        imports = ["import featurekit as fk", "from featurekit import text, typography"]
-        return _TEMPLATE.format(
-            name=name,
-            imports="\n".join(["import polars as pl\n"] * bool(self.roles.categories) + imports),
-            min_df=2 if fewest >= 1000 else 1,
-            features="\n".join(f"    {line}" for line in self._features()),
-            data=quoted(data),
-            splits="\n".join(f"        {quoted(split)}: {code}," for split, code in splits.items()),
-            arguments="\n".join(f"    {line}" for line in self._arguments(len(splits))),
-        )
+        texts = [self.train[column].cast(pl.String) for column in self.roles.texts]
+        model = None
+        if self.goals and len(self.train) >= _LEAST_ROWS:
+            characters = sum(int(column.str.len_chars().cast(pl.Int64).sum()) for column in texts)
+            model = model_lines(
+                self.roles, features.of_kind, self.goals, len(self.train), characters
+            )
+        min_df = 2 if min(column.count() for column in texts) >= 1000 else 1
+        body = [
+            f'tfidf = {{"min_df": {min_df}, "max_features": 100_000, "sublinear_tf": True}}',
+            *[r'WORD = r"\w+|[^\w\s]"  # A mark or an emoji counts as a word.']
+            * ("words" in features.of_kind),
+            *features.above,
+            "",
+            "features = {",
+            *(f"    {line}" for line in features.lines),
+            "}",
+            *(["", *model.lines] if model else []),
+            "",
+            "recipe = fk.Recipe(",
+            f"    data={quoted(data)},  # relative to this file; --data replaces it",
+            "    splits={",
+            *(f"        {quoted(split)}: {code}," for split, code in splits.items()),
+            "    },",
+            *(f"    {line}" for line in self._arguments(len(splits))),
+            "    features=features,",
+            *([f"    model={model.model},"] if model else []),
+            ")",
+        ]
+        libraries = ["import polars as pl"] * bool(self.roles.categories or self._time_format)
+        if model and model.estimators:
+            libraries.append(f"from sklearn.ensemble import {', '.join(model.estimators)}")
+        head = [
+            f'"""Features for {name}. After an edit, featurekit computes only what changed."""',
+            "",
+            *([*libraries, ""] if libraries else []),
+            "import featurekit as fk",
+            "from featurekit import text, typography",
+            "",
+        ]
+        return "\n".join([*head, *(part for line in body for part in _wrapped(line)), ""])
 
     def _arguments(self, splits: int) -> Iterator[str]:
-        id, target = self.roles.id, self.roles.target
+        id, target = self.roles.id, list(map(quoted, self.roles.target))
         yield f"id={quoted(id)}," if id else "# Without id=, rows are numbered."
         if target:
-            listed = ", ".join(map(quoted, target))
-            yield f"target={listed if len(target) == 1 else f'[{listed}]'},"
-            yield from ["folds=fk.Folds(5),"] * (len(self.train) >= 5)
+            code = target[0] if len(target) == 1 else listed(target)
+            if self.target.separator:
+                code = f"fk.Target({code}, separator={quoted(self.target.separator)})"
+            elif self.target.order:
+                code = f"fk.Target({code}, order={listed(map(quoted, self.target.order))})"
+            yield from (f"target={code},", f"metric={quoted(self.metric)},")
+            yield from self._folds() if len(self.train) >= _LEAST_ROWS else ()
         if splits > 1:
             yield '# Steps learn from train alone. fit_on=["train", "test"] adds the test texts.'
 
-    def _features(self) -> Iterator[str]:
-        # A feature named like a column would stand in for that column.
-        taken = set(self.train.columns)
+    def _folds(self) -> Iterator[str]:
+        folds, option = self.roles.folds, ""
+        if folds.time:
+            yield "# The test rows come later, so each fold looks only back in time."
+            parsed = f"pl.col({quoted(folds.time)}).str.to_datetime({quoted(self._time_format)})"
+            option = f", time={parsed if self._time_format else quoted(folds.time)}"
+        elif folds.group:
+            yield "# The test rows have other values in this column, and so has each fold."
+            option = f", group={quoted(folds.group)}"
+        elif folds.linked:
+            yield "# The test rows share no texts with train, and so no two folds do."
+            option = f", linked={listed(map(quoted, folds.linked))}"
+        yield f"folds=fk.Folds({folds.count}{option}),"
 
-        def named(*parts: str) -> str:
-            name = "_".join(re.findall(r"[^\W_]+", " ".join(parts).lower()))
-            while name in taken:
-                name += "_"
-            taken.add(name)
-            return quoted(name)
+    @property
+    def _time_format(self) -> str | None:
+        return self.roles.dates.get(self.roles.folds.time or "")
 
-        for place, (column, language) in enumerate(self.languages().items()):
-            prefix = column[:30] if len(self.roles.texts) > 1 else ""
-            names = [named(prefix, kind) for kind in ("clean", "words", "chars", "style")]
-            for line in self._of_text(column, language, *names):
-                if not (place and line.startswith("#")):
-                    yield line
-        if self.roles.numbers:
-            yield f"{named('numbers')}: fk.Scaled([{', '.join(map(quoted, self.roles.numbers))}]),"
-        if self.roles.categories:
-            yield "# A column of ones and zeros for each value: the value is a row's only token."
-        for column in self.roles.categories:
-            token = f"pl.concat_list(pl.col({quoted(column)}))"
-            yield f"{named(column[:30], 'values')}: fk.Counts({token}, lowercase=False),"
 
-    def _of_text(
-        self, column: str, language: str, clean: str, words: str, chars: str, style: str
-    ) -> Iterator[str]:
-        texts, source = self._texts(column), quoted(column)
-        has_markup = texts.str.contains(r"</?[a-z]+ ?/?>|&[a-z]+;").sum() * 100 > len(texts)
-        cleaned = f"text.strip_html({source}).pipe(text.normalize)"
-        yield "# An expression works row by row. Later features read it by its name."
-        yield f"{clean}: {cleaned if has_markup else f'text.normalize({source})'},"
-        yield "# A step learns from rows. fk.Tfidf takes scikit-learn's parameters."
-        if language in UNSPACED:
-            yield f"# {language.title()} has no spaces between words, so characters stand in."
-            yield f'{chars}: fk.Tfidf({clean}, analyzer="char", ngram_range=(1, 3), **tfidf),'
-        else:
-            stems = f"text.stem({clean}, {quoted(language)})" if language in _STEMMED else clean
-            if texts.str.contains(r"\w\w").any():
-                yield f"{words}: fk.Tfidf({stems}, ngram_range=(1, 2), **tfidf),"
-            yield f'{chars}: fk.Tfidf({clean}, analyzer="char_wb", ngram_range=(2, 5), **tfidf),'
-        yield "# How the text was typed: lengths, capitals, punctuation, spacing."
-        yield "# Without fk.Scaled, such counts would drown TF-IDF in a linear model."
-        prefix = f', prefix={style[:-1]}_"' if len(self.roles.texts) > 1 else ""
-        yield f"{style}: fk.Scaled(fk.Columns(typography.profile({source}{prefix}))),"
-
-    def _texts(self, column: str) -> pl.Series:
-        return sample_of(self.train[column]).cast(pl.String)
+def _wrapped(line: str) -> Iterator[str]:
+    """A long line, opened at its last outermost bracket, as a formatter would."""
+    pieces, depth, commas, span = _PIECE.findall(line), 0, list[int](), None
+    if len(line) > _WIDTH and "#" not in pieces:
+        for place, piece in enumerate(pieces):
+            depth += (piece in ("(", "[")) - (piece in (")", "]"))
+            if depth == 1 and piece in ("(", "["):
+                commas = [place]
+            elif depth == 1 and piece == ",":
+                commas.append(place)
+            elif depth == 0 and piece in (")", "]"):
+                span = [*commas, place]
+    if span is None:
+        yield line
+        return
+    indent = " " * (len(line) - len(line.lstrip()))
+    items = ["".join(pieces[a + 1 : b]).strip() for a, b in pairwise(span)]
+    yield "".join(pieces[: span[0] + 1])
+    whole = f"{indent}    {', '.join(items)}"
+    if len(whole) <= _WIDTH:
+        yield whole
+    else:
+        yield from (part for item in items for part in _wrapped(f"{indent}    {item},"))
+    yield indent + "".join(pieces[span[-1] :])

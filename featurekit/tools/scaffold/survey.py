@@ -1,27 +1,32 @@
 """Telling from a table's names and values what each of its columns is for."""
 
-import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from itertools import combinations
 
 import polars as pl
 
 from featurekit.errors import FeaturekitError, choices, quoted
 from featurekit.sources.prose import is_prose, sample_of
+from featurekit.tools.keys import is_key, is_number
+from featurekit.tools.scaffold import labels, names, relations
+from featurekit.tools.scaffold.names import is_called
+from featurekit.tools.scaffold.relations import Folding
 
-# Each is matched against a name's words, in lower case and joined by single spaces.
-_ID = r"(.* )?(id|qid|uid|uuid|guid|idx)\d?|key|index|row|no|unnamed 0|идентификатор|номер"
-_INDEX = r"index|unnamed \d+"
-_TEXT = (
-    r"(.* )?(text|title|body|comment|review|question|sentence|description|message|content|tweet"
-    r"|summary|headline|текст|вопрос|отзыв)( ?\d)?"
-)
-_SURELY_TARGET = r"target|labels?|y|class|метка|класс"
-_TARGET = (
-    r"(.* )?(target|label)s?( .*)?|sentiment|category|intent|answer|outcome|polarity|topic|spam"
-    r"|rating|stars|score|категория|ответ|оценка"
-)
-_MOST_CLASSES = 1000
+_MOST_COMPARED, _LEAST_AFFINITY = 8, 1.15
+_MOST_PROMPTS = 50
+
+
+@dataclass(frozen=True)
+class Given:
+    """What the user has said."""
+
+    id: str | None = None
+    target: Sequence[str] = ()
+    texts: Sequence[str] = ()
+    metric: str | None = None
+    sample: Collection[str] = ()
+    """The columns of the sample submission."""
 
 
 @dataclass(frozen=True)
@@ -29,122 +34,134 @@ class Roles:
     id: str | None
     target: list[str]
     texts: list[str]
+    pair: list[str]
+    """Two of the texts that bear on each other, if any do."""
+    prompts: list[str]
+    """Texts that many rows share, with which the others are compared."""
     numbers: list[str]
     categories: list[str]
+    dates: dict[str, str | None]
+    """Each with its format."""
+    unclear_dates: list[str]
+    folds: Folding
     unused: list[str]
 
 
-def survey(
-    train: pl.DataFrame,
-    test: pl.DataFrame | None,
-    id: str | None = None,
-    target: Sequence[str] = (),
-    texts: Sequence[str] = (),
-) -> Roles:
+def survey(train: pl.DataFrame, test: pl.DataFrame | None, given: Given) -> Roles:
     """Pick what is not given. The test rows have the columns' names as train spells them."""
-    for name in [*filter(None, [id]), *target, *texts]:
-        if name not in train:
-            known = choices(name, train.columns, "columns")
-            raise FeaturekitError(f"the training file has no column {quoted(name)}. {known}")
-    left = {c.name: c for c in train if c.count() and c.name not in (id, *target, *texts)}
+    ours = {column.name: column for column in train}
+    theirs = {} if test is None else {column.name: column for column in test}
+    said = {*filter(None, [given.id]), *given.target, *given.texts}
+    for name in sorted(said - ours.keys()):
+        known = choices(name, ours, "columns")
+        raise FeaturekitError(f"the training file has no column {quoted(name)}. {known}")
+    left = {name: column for name, column in ours.items() if column.count() and name not in said}
     held_back = [
         left.pop(name)
         for name in list(left)
-        if test is not None and (name not in test or (len(test) and not test[name].count()))
+        if test is not None and (name not in theirs or (len(test) and not theirs[name].count()))
     ]
-    id = id or _id(list(left.values()), test)
-    left = {n: column for n, column in left.items() if n != id and not _is_called(n, _INDEX)}
-    target = target or _held_back_target(held_back) or _likeliest_target(list(left.values()))
-    rest = [column for name, column in left.items() if name not in target]
+    id = given.id or _id(list(left.values()), theirs)
+    left = {n: column for n, column in left.items() if n != id and not is_called(n, names.INDEX)}
+    formats = {n: relations.date_formats([c, theirs.get(n, c.clear())]) for n, c in left.items()}
+    dates = {name: found[0] for name, found in formats.items() if len(found) == 1}
+    left = {name: column for name, column in left.items() if not formats[name]}
+    target = list(given.target) or _target(held_back, list(left.values()), given)
+    targets = set(target)
+    rest = [column for name, column in left.items() if name not in targets]
     strings = [column for column in rest if column.dtype == pl.String]
-    texts = texts or [c.name for c in strings if _is_text(c)] or _longest(strings)
-    numbers = [c.name for c in rest if _is_number(c) and not _is_called(c.name, _ID)]
-    categories = [
+    texts = (
+        [ours[name] for name in given.texts]
+        or [c for c in strings if _is_text(c)]
+        or _longest(strings)
+    )
+    _require_header(ours.values(), [column.name for column in texts])
+    prompts = [c.name for c in texts if c.n_unique() <= min(_MOST_PROMPTS, len(c) // 10)]
+    prompts = prompts if len(prompts) < len(texts) else []
+    texts = [column for column in texts if column.name not in prompts]
+    pair = _pair(texts, [] if given.texts else [c for c in strings if c.name not in prompts])
+    text_names = list(dict.fromkeys([*(column.name for column in texts), *pair]))
+    numbers = [c.name for c in rest if is_number(c) and not is_called(c.name, names.ID)]
+    plain = {*numbers, *(column.name for column in texts)}
+    keys = [column for column in rest if column.name not in plain and is_key(column)]
+    groups = [
         column.name
-        for column in rest
-        if column.name not in (*texts, *numbers) and _is_category(column)
+        for column in [*keys, *texts]
+        if column.name in theirs and relations.is_new_in_test(column, theirs[column.name])
     ]
-    _require_header(train, texts)
-    used = {id, *target, *texts, *numbers, *categories}
-    unused = [name for name in train.columns if name not in used]
-    return Roles(id, list(target), list(texts), numbers, categories, unused)
+    categories = [c.name for c in keys if c.name not in groups and not _is_long(c)]
+    folds = Folding()
+    if test is not None and len(test) and target:
+        known = [name for name in pair or text_names[:1] if name in theirs]
+        folds = relations.folding(train, test, groups, known, dates)
+    used = {id, *target, *text_names, *prompts, *numbers, *categories, *dates, folds.group}
+    unclear = [name for name, found in formats.items() if len(found) > 1]
+    unused = [name for name in ours if name not in used]
+    return Roles(
+        id, target, text_names, pair, prompts, numbers, categories, dates, unclear, folds, unused
+    )
 
 
-def _require_header(train: pl.DataFrame, texts: Sequence[str]) -> None:
+def _target(held_back: list[pl.Series], shared: list[pl.Series], given: Given) -> list[str]:
+    if found := labels.held_back_target(held_back, given.metric, given.sample):
+        return found
+    # What only train has, and the metric cannot score, is refused by name further on.
+    return labels.held_back_target(held_back, None, ()) or labels.likeliest_target(
+        shared, given.metric
+    )
+
+
+def _pair(texts: list[pl.Series], strings: list[pl.Series]) -> list[str]:
+    """One side may be as short as a search query."""
+    own = {column.name for column in texts}
+    short = [c for c in strings if c.name not in own and c.n_unique() > _MOST_PROMPTS]
+    short = [c for c in short if not is_called(c.name, names.ID)]
+    affinities = {
+        (a.name, b.name): relations.affinity(a, b) - (b.name not in own)
+        for a, b in combinations([*texts, *short][:_MOST_COMPARED], 2)
+        if a.name in own
+    }
+    best = max(affinities, key=affinities.__getitem__, default=())
+    return list(best) if best and affinities[best] >= _LEAST_AFFINITY else []
+
+
+def _require_header(columns: Collection[pl.Series], texts: Sequence[str]) -> None:
     """A label and a sentence where names should stand are a row, which would be lost."""
-    plain = [column for column in train if column.dtype == pl.String or _is_number(column)]
-    has_label = any((column.cast(pl.String) == column.name).any() for column in plain)
-    if has_label and is_prose(pl.Series(list(texts), dtype=pl.String)):
+    plain = (column for column in columns if column.dtype == pl.String or is_number(column))
+    if is_prose(pl.Series(list(texts), dtype=pl.String)) and any(
+        (column.cast(pl.String) == column.name).any() for column in plain
+    ):
         raise FeaturekitError(
             "the first line looks like a row, not a header. Name the columns, as in "
             "--columns text,label."
         )
 
 
-def _id(columns: list[pl.Series], test: pl.DataFrame | None) -> str | None:
+def _id(columns: list[pl.Series], test: dict[str, pl.Series]) -> str | None:
     def identifies(column: pl.Series) -> bool:
-        both = [column] if test is None else [column, test[column.name]]
         return (column.dtype.is_integer() or column.dtype == pl.String) and all(
-            not rows.has_nulls() and rows.n_unique() == len(rows) for rows in both
+            not rows.has_nulls() and rows.n_unique() == len(rows)
+            for rows in (column, test.get(column.name, column))
         )
 
     def is_serial(column: pl.Series) -> bool:
         codes = sample_of(column).cast(pl.String).str.contains(r"^[!-~]*\d[!-~]*$").all()
-        return codes and (column.dtype == pl.String or column.is_sorted())
+        is_date = relations.date_formats([column])
+        return codes and not is_date and (column.dtype == pl.String or column.is_sorted())
 
-    named = [column for column in columns if _is_called(column.name, _ID)]
-    named.sort(key=lambda column: _is_called(column.name, _INDEX))
+    named = [column for column in columns if is_called(column.name, names.ID)]
+    named.sort(key=lambda column: is_called(column.name, names.INDEX))
     first = [column for column in columns[:1] if identifies(column) and is_serial(column)]
     return next((column.name for column in [*named, *first] if identifies(column)), None)
 
 
-def _held_back_target(columns: list[pl.Series]) -> list[str]:
-    """What only the training file has is a target, unless it is prose, an id or full of gaps."""
-    sure = [column for column in columns if _is_called(column.name, _SURELY_TARGET)]
-    possible = [column for column in columns if _could_be_target(column)]
-    whole = [column for column in possible if not column.has_nulls()]
-    return [column.name for column in sure or whole or possible[-1:]]
-
-
-def _likeliest_target(columns: list[pl.Series]) -> list[str]:
-    if sure := [column.name for column in columns if _is_called(column.name, _SURELY_TARGET)]:
-        return sure
-    possible = [column for column in columns if _could_be_target(column)]
-    flags = [
-        c.name for c in possible if _is_number(c) and c.cast(pl.Float64).is_in([0.0, 1.0]).all()
-    ]
-    named = [column.name for column in possible if _is_called(column.name, _TARGET)]
-    if len(flags) > 1 and set(named) <= set(flags):
-        return flags
-    return named[-1:] or [column.name for column in possible if not column.has_nulls()][-1:]
-
-
-def _could_be_target(column: pl.Series) -> bool:
-    if _is_called(column.name, f"{_ID}|{_TEXT}"):
-        return False
-    few = column.dtype == pl.String and column.n_unique() <= _MOST_CLASSES
-    is_terse = _is_called(column.name, _TARGET) or not is_prose(column)
-    return _is_number(column) or (few and is_terse and _is_category(column))
-
-
 def _is_text(column: pl.Series) -> bool:
-    return _is_called(column.name, _TEXT) or is_prose(column)
+    return is_called(column.name, names.TEXT) or is_prose(column)
 
 
-def _longest(strings: list[pl.Series]) -> list[str]:
-    ranked = sorted(strings, key=lambda column: sample_of(column).str.len_chars().sum())
-    return [column.name for column in ranked[-1:]]
+def _is_long(column: pl.Series) -> bool:
+    return column.dtype == pl.String and bool((sample_of(column).str.len_chars() > 200).any())
 
 
-def _is_number(column: pl.Series) -> bool:
-    return column.dtype.is_numeric() or column.dtype == pl.Boolean
-
-
-def _is_category(column: pl.Series) -> bool:
-    plain = column.dtype == pl.String or column.dtype.is_integer()
-    return plain and column.n_unique() <= max(column.count() // 2, min(column.count() - 1, 20))
-
-
-def _is_called(name: str, pattern: str) -> bool:
-    words = re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
-    return bool(re.fullmatch(pattern, " ".join(words)))
+def _longest(strings: list[pl.Series]) -> list[pl.Series]:
+    return sorted(strings, key=lambda column: sample_of(column).str.len_chars().sum())[-1:]
