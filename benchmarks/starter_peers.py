@@ -1,4 +1,4 @@
-"""What starters.py compares with: from train.csv and test.csv to submission.csv, without featurekit."""
+"""What starters.py compares with: from train.csv and test.csv to submission.csv."""
 
 import json
 import sys

@@ -8,27 +8,14 @@
 
 from pathlib import Path
 
+from quora_words import MEANINGS
+
 import featurekit as fk
 from featurekit import text, typography
 
 SAMPLE = Path(__file__).parent / "samples/quora"
 TOYS = {"glove": "glove.txt", "paragram": "paragram.txt", "wiki": "wiki.vec"}
 IN_ZIP = {"glove": "glove", "paragram": "sl999.txt", "wiki": "wiki-news"}
-# For frequent words that the build lists as misses. A set's own vector comes first.
-MEANINGS = {
-    word: meaning.split()
-    for meaning, words in {
-        "question answer website": "quora quoran quorans",
-        "social app": "instagram whatsapp reddit",
-        "entrance exam": "upsc cgl ielts toefl gmat bitsat clat comedk kvpy ibps wbjee viteee",
-        "india college": "aiims iiit nift bhu dtu ignou iiser kiit jnu manipal pilani thapar",
-        "school board": "icse ncert igcse nios",
-        "engineering degree": "btech mtech",
-        "india company": "flipkart jio paytm",
-        "britain eu exit": "brexit",
-    }.items()
-    for word in words.split()
-}
 
 files = {name: file for name in TOYS if (file := fk.param(name, type=Path))}
 if not files and fk.data_folder(SAMPLE).resolve() == SAMPLE.resolve():

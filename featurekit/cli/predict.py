@@ -67,14 +67,11 @@ def predict(options: Namespace) -> Reply:
 
 
 def _described(model: Node | Column, recipe: Recipe) -> str:
+    """By its feature's name, or that of the variable that holds it, or else by its class."""
     if isinstance(model, Column) or model.name in recipe.features:
         return one_line(model.name)
-    kind = type(getattr(model.step, "estimator", model.step)).__name__
-    reads = [s.name if s.name in recipe.features else "…" for s in model.sources()]
-    is_bayes = getattr(model.step, "naive_bayes", False)
-    return one_line(
-        f"{kind}{' with naive Bayes' * is_bayes} of {', '.join(dict.fromkeys(reads))}", 70
-    )
+    variables = (name for name, value in recipe.scope.globals.items() if value is model.step)
+    return next(variables, type(getattr(model.step, "estimator", model.step)).__name__)
 
 
 def _split(recipe: Recipe, options: Namespace) -> str | None:

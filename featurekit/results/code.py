@@ -147,6 +147,8 @@ def _checked(
     files = InputFiles(store.stamps)
     with workspace.importing(), redirect_stdout(StringIO()):
         recipe = given if isinstance(given, Recipe) else run_recipe(workspace, settings)[0]
+        if edit and not isinstance(given, Recipe):  # It has taken the splits away.
+            recipe.train, recipe.fit_on = manifest.train, manifest.fit_on()
         plan = Plan(recipe, settings.data or recipe.data, list(manifest.features), files.digest)
         # Every key is made now, while imports still find the recipe's own modules.
         signatures = {node: node.signature() for node in plan.nodes.values()}

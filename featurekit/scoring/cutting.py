@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from featurekit.scoring.goals import Goal
 from featurekit.scoring.metrics import METRICS, Array
-from featurekit.scoring.thresholds import best_f1_threshold
+from featurekit.scoring.thresholds import steady_f1_threshold
 
 # Few and smooth settings, the plainest first. A free point for each cut fits the noise.
 _STRETCHES = (1, 1.1, 1.2, 1.3, 1.45, 1.6, 1.8, 2.1, 2.5)
@@ -42,7 +42,7 @@ def cutting_for(metric: str, goal: Goal, truth: Array, predicted: Array) -> Cutt
         return _stretched(metric, goal, truth, predicted)
     if predicted.shape[1] == 1:
         is_tuned = metric == "f1" and truth.any()
-        points = [best_f1_threshold(truth, predicted[:, 0]).value if is_tuned else 0.5]
+        points = [steady_f1_threshold(truth, predicted[:, 0]) if is_tuned else 0.5]
         return Cutting(points[: len(goal.classes) - 1])
     # A rare class counts as much as any other in a macro F1.
     sizes = np.bincount(truth, minlength=len(goal.classes)) + 1.0

@@ -19,7 +19,7 @@ from featurekit.scoring.metrics import METRICS, Array
 from featurekit.steps.models.linear import probabilities
 from featurekit.store.records import Task
 
-_RANK_STEPS = 1000
+_RANK_STEPS, _FAR_WORSE = 1000, 2
 
 Predicted = Sequence[Sequence[Array]]
 """By model, then by goal: rows by the goal's columns."""
@@ -134,7 +134,10 @@ class Contest:
             wanted = truth[:, None] == np.arange(width) if width > 1 else truth[:, None]
             errors = np.array([(own[place] - wanted).ravel() for own in scaled])
             products += np.einsum("ar,br->ab", errors, errors) / (wanted.var() or np.inf)
-        products = products / (products.max() or 1) + 1e-9 * np.eye(len(scaled))
+        # A far worse model could only cancel the others' errors on these rows, by chance.
+        products /= products.diagonal().min() or 1
+        errors = products.diagonal().copy()
+        products += np.diag(np.where(errors > _FAR_WORSE, 1e6 * errors, 1e-9))
         system = np.vstack([np.linalg.cholesky(products).T, np.ones(len(scaled))])
         return nnls(system, np.eye(len(system))[-1])[0]
 

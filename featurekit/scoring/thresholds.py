@@ -32,6 +32,15 @@ def best_f1_threshold(target: ArrayLike, scores: ArrayLike) -> Threshold:
     return Threshold(float(cuts[best]), float(f1[best]))
 
 
+def steady_f1_threshold(target: ArrayLike, scores: ArrayLike) -> float:
+    """The middle of the scores whose F1 is within chance of the peak, which itself wanders."""
+    labels, checked = _checked(target, scores)
+    cuts, f1 = _f1_curve(labels, checked)
+    weights = np.cumsum(np.exp((f1 - f1.max()) * np.sqrt(labels.sum()) * 4))
+    place = np.searchsorted(weights, weights[-1] / 2)
+    return float((cuts[place] + cuts[max(place - 1, 0)]) / 2)
+
+
 def robust_rank_threshold(
     target: ArrayLike,
     scores: ArrayLike,

@@ -148,6 +148,13 @@ class Manifest(Struct, frozen=True):
             reached |= more
         return frozenset(reached & self.features.keys())
 
+    def fit_on(self) -> list[str]:
+        """The splits that steps without labels learned from."""
+        lineages = (record.lineage for record in (self.features | self.nested).values())
+        return next(
+            (n.fit_on for n in lineages if n.fit_on and TARGET not in n.inputs), [self.train]
+        )
+
     def signatures(self) -> dict[str, str]:
         return {name: f.lineage.signature for name, f in (self.features | self.nested).items()}
 

@@ -75,6 +75,10 @@ def read_back(kind: Kind, file: IO[bytes]) -> Any:
             return json.load(file)
 
 
+def _is_varied(column: pl.Series) -> bool:
+    return column.dtype.is_float() and column.head(100).n_unique() > 50
+
+
 def _write_parquet(path: Path, kind: Kind, blocks: Iterator[pl.DataFrame]) -> Written:
     from pyarrow import parquet
 
@@ -84,8 +88,8 @@ def _write_parquet(path: Path, kind: Kind, blocks: Iterator[pl.DataFrame]) -> Wr
             for block in blocks:
                 content.add(block)
                 table = block.rechunk().to_arrow()
-                # Texts and terms seldom repeat, and looking for repeats would double the time.
-                coded = [name for name, dtype in block.schema.items() if dtype != pl.String]
+                # Texts and fractions seldom repeat, and looking for repeats would double the time.
+                coded = [c.name for c in block if c.dtype != pl.String and not _is_varied(c)]
                 writer = writer or parquet.ParquetWriter(
                     file, table.schema, write_statistics=False, use_dictionary=coded
                 )

@@ -12,10 +12,11 @@ from numpy.typing import NDArray
 from featurekit.core.rows import Rows
 from featurekit.core.step import Input, State
 from featurekit.core.values import Matrix, Named, as_array, kind_of
-from featurekit.errors import FeaturekitError, choices, quoted
+from featurekit.errors import FeaturekitError, choices, pointing_at, quoted
 from featurekit.steps.models.outcomes import outcomes
 from featurekit.steps.models.supervised import Supervised
 from featurekit.steps.scaled import moments, scaled
+from featurekit.text.column import check_choice
 
 if TYPE_CHECKING:
     from featurekit.engines.linear.solver import Problem
@@ -34,6 +35,7 @@ class Linear(Supervised):
     class_weight: "balanced", or a weight by class.
     naive_bayes: scale the sparse columns by their log-count ratio, for each class or label.
     regression: whether the target is an amount, as for `fk.TargetEncoding`.
+    method: "decision_function" gives log odds in place of probabilities.
     tolerance: a fit stops once its duality gap is about this share of its objective.
     """
 
@@ -42,9 +44,12 @@ class Linear(Supervised):
     class_weight: Literal["balanced"] | Mapping[Any, float] | None = None
     naive_bayes: bool = False
     regression: bool | None = None
+    method: Literal["predict_proba", "decision_function"] = "predict_proba"
     tolerance: float = 0.02
 
     def __post_init__(self) -> None:
+        with pointing_at(self.site):
+            check_choice(self.method, ("predict_proba", "decision_function"), "method")
         weights = self.class_weight
         listed = list(weights.values()) if isinstance(weights, Mapping) else []
         numbers = [1 if self.strength is None else self.strength, self.tolerance, *listed]
@@ -98,7 +103,7 @@ class Linear(Supervised):
         names: list[str] = []
         for columns, is_logistic in state["targets"]:
             own = margins[:, len(names) : len(names) + len(columns)]
-            own[:] = probabilities(own) if is_logistic else own
+            own[:] = probabilities(own) if is_logistic and self.method == "predict_proba" else own
             names += columns
         table = pl.from_numpy(margins.astype(np.float32), names, orient="row")
         return table.to_series() if table.width == 1 else table[state["columns"]]

@@ -33,9 +33,11 @@ class NeighborDifferences(OfNeighbors):
         return "the compared values of each fitted row"
 
     def transform(self, rows: Rows, state: State) -> pl.DataFrame:
-        found, differences = self.found(rows), {}
+        ranks, differences = self.ranks or self.neighbors.ranks, {}
+        nearest, similarity = self.found(rows)
+        found = nearest[:, : max(ranks)], similarity[:, : max(ranks)]
         for own, values in zip(rows.table("columns"), state["values"], strict=True):
             means = neighbor_means(values, *found)
-            for k in self.ranks or self.neighbors.ranks:
+            for k in ranks:
                 differences[f"{own.name}_over_{k}"] = own.cast(pl.Float32) - means[:, k - 1]
         return pl.DataFrame(differences).cast(pl.Float32).fill_nan(None)

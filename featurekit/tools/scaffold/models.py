@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from featurekit.errors import quoted
 from featurekit.scoring.goals import Goal
@@ -10,6 +11,11 @@ from featurekit.tools.scaffold.survey import Roles
 
 # In characters of text times predicted columns. One fk.Linear takes about 10 s for the first.
 _HEAVY, _VERY_HEAVY = 100e6, 400e6
+
+
+class Size(NamedTuple):
+    rows: int
+    characters: int
 
 
 @dataclass(frozen=True)
@@ -21,55 +27,66 @@ class ModelLines:
 
 
 def model_lines(
-    roles: Roles,
-    of_kind: Mapping[str, list[str]],
-    goals: Sequence[Goal],
-    rows: int,
-    characters: int,
+    roles: Roles, of_kind: Mapping[str, list[str]], goals: Sequence[Goal], metric: str, size: Size
 ) -> ModelLines:
     def features(*kinds: str) -> list[str]:
         return [name for kind in kinds for name in of_kind.get(kind, [])]
 
     outputs, is_amount = sum(len(goal.columns) for goal in goals), goals[0].is_amount
-    work = characters * outputs
-    terms = (
-        features("words", "chars")
+    work = size.characters * outputs
+    is_few = outputs <= 12 or is_amount
+    groups = {
+        "ngrams": features("words", "chars")
         if work < 2 * _VERY_HEAVY
-        else features("words") or features("chars")
-    )
-    tabular = features("overlap", "numbers", "dates", "values")
-    # Among many classes, how a text was typed says too little to pay for its time.
-    typing = features("shapes", "style") if outputs <= 12 or is_amount else []
-    linear = {"terms": listed(terms + features("values"))}
-    if roles.pair:
-        linear["pair"] = listed(features("compared", "overlap"))
-    if typing or tabular:
-        others = [*(features("compared") or terms), *typing, *tabular]
-        linear["everything"] = listed(dict.fromkeys([*terms, *others]))
+        else features("words") or features("chars"),
+        "compared": features("compared"),
+        "overlaps": features("overlap"),
+        # Among many classes, how a text was typed says too little to pay for its time.
+        "typing": features("shapes", "style") if is_few and not roles.pair else [],
+        "table": features("numbers", "dates", "values"),
+    }
+    groups = {name: members for name, members in groups.items() if members}
+    has_table = bool(groups.keys() & {"overlaps", "table"})
+    # Where each of many labels counts alike, the rare ones need the weight.
+    is_balanced = len(goals) > 8 and metric in ("auc", "f1") and not has_table
+    balanced = ', class_weight="balanced"' * is_balanced
+    linear = {"terms": f"ngrams{balanced}"}
+    if others := [name for name in groups if name != "ngrams" and not is_balanced]:
+        joined = " + ".join(["ngrams"] * (not roles.pair or len(roles.texts) > 2) + others)
+        linear = {
+            **(linear if work < _VERY_HEAVY else {}),
+            "pair" if roles.pair else "everything": joined,
+        }
     if not is_amount and work < _VERY_HEAVY:
-        linear["bayes"] = f"{listed(terms)}, naive_bayes=True"
-    if work >= _VERY_HEAVY and tabular:
-        linear = {"everything": linear["everything"]}
-    lines = ["# Each model is fitted out of fold, so a later one may read its predictions."]
+        linear["bayes"] = f"ngrams, naive_bayes=True{balanced}"
+    used = " ".join(linear.values())
+    lines = [f"{name} = {listed(members)}" for name, members in groups.items() if name in used]
+    lines += ["", "# Each model is fitted out of fold, so a later one may read its predictions."]
     lines += [f"{name} = fk.Linear({arguments})" for name, arguments in linear.items()]
 
-    kind, trees = "Regressor" if is_amount else "Classifier", {}
-    most = 30 if tabular or is_amount else 8
-    if 100 <= rows <= 100_000 and outputs <= most:
-        leaf = max(5, rows * outputs // 2000 if outputs > 8 else rows // 1000)
-        trees["forest"] = f"ExtraTrees{kind}(120, min_samples_leaf={leaf}, max_features=0.33)"
-    if rows >= 2000 and outputs <= (5 if tabular else 2):
-        options = "learning_rate=0.04, max_iter=150, max_leaf_nodes=12, max_features=0.3"
-        trees["boosted"] = f"HistGradientBoosting{kind}({options}, early_stopping=False)"
+    trees = _trees(outputs, is_amount, has_table, size.rows)
     if trees:
         # A chain of models needs more folds than it has links.
         can_stack = roles.folds.count > 2 and (work < _HEAVY or outputs <= 2)
-        dense = [*linear] * can_stack + features("style", "overlap", "dates")
-        dense += map(quoted, roles.numbers)
+        dense = [*linear] * can_stack + features("style", "dates")
+        dense += [*["*overlaps"] * ("overlaps" in groups), *map(quoted, roles.numbers)]
         if roles.folds.count > 2 and outputs <= 8:
             dense += [f"fk.TargetEncoding({quoted(name)})" for name in roles.categories[:20]]
         lines.append(f"dense = {listed(dense)}")
         lines += [f"{name} = fk.OutOfFold(dense, {code})" for name, code in trees.items()]
     names = [*linear, *trees]
-    model = f"fk.Blend({listed(names)})" if len(names) > 1 else names[0]
+    weights = f", weights={[1] * len(names)}" * is_balanced
+    model = f"fk.Blend({listed(names)}{weights})" if len(names) > 1 else names[0]
     return ModelLines(lines, model, sorted(code.partition("(")[0] for code in trees.values()))
+
+
+def _trees(outputs: int, is_amount: bool, has_table: bool, rows: int) -> dict[str, str]:
+    """A forest takes all the outputs at once. Boosting grows trees for each."""
+    kind, trees = "Regressor" if is_amount else "Classifier", {}
+    if 100 <= rows <= 100_000 and outputs <= (30 if has_table or is_amount else 8):
+        leaf = max(5, rows * max(2, outputs) // 4000)
+        trees["forest"] = f"ExtraTrees{kind}(120, min_samples_leaf={leaf}, max_features=0.33)"
+    if rows >= 2000 and outputs <= (5 if has_table else 2):
+        options = "learning_rate=0.04, max_iter=150, max_leaf_nodes=12, max_features=0.3"
+        trees["boosted"] = f"HistGradientBoosting{kind}({options}, early_stopping=False)"
+    return trees

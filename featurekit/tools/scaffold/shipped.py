@@ -9,18 +9,17 @@ _RECIPES = PACKAGE / "recipes" if (PACKAGE / "recipes").is_dir() else PACKAGE.pa
 
 
 def copy_of(name: str, recipe: Path) -> dict[Path, bytes]:
-    """A copy of a shipped recipe, with its sample and its base recipe unless they exist."""
-    known = sorted(path.stem for path in _RECIPES.glob("*.py"))
+    """A copy of a shipped recipe, with its sample and its imports unless they exist."""
+    sources = {path.stem: path.read_bytes() for path in sorted(_RECIPES.glob("*.py"))}
+    known = [stem for stem, source in sources.items() if b"\nrecipe = " in source]
     if name not in known:
         raise FeaturekitError(
             f"there is no recipe {quoted(name)}. {choices(name, known, 'recipes')}"
         )
-    code = (_RECIPES / f"{name}.py").read_bytes()
-    bases = [base for base in known if f"\nfrom {base} import ".encode() in code]
+    code = sources[name]
+    bases = [base for base in sources if f"\nfrom {base} import ".encode() in code]
     if recipe.stem in bases:
-        raise FeaturekitError(
-            f"{name} builds on a recipe called {recipe.stem}. Choose another name."
-        )
+        raise FeaturekitError(f"{name} builds on a file called {recipe.name}. Choose another name.")
     needed = [_RECIPES / "samples/README.md", *(_RECIPES / f"{base}.py" for base in bases)]
     needed += [
         path for each in (name, *bases) for path in sorted(_RECIPES.glob(f"samples/{each}/*"))

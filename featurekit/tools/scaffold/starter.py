@@ -11,7 +11,7 @@ from featurekit.errors import quoted
 from featurekit.scoring.goals import Goal
 from featurekit.sources.targets import Target
 from featurekit.tools.scaffold.features import FeatureLines, listed
-from featurekit.tools.scaffold.models import model_lines
+from featurekit.tools.scaffold.models import Size, model_lines
 from featurekit.tools.scaffold.survey import Roles
 
 _WIDTH, _LEAST_ROWS = 100, 5
@@ -30,11 +30,10 @@ class Starter:
         """`splits` holds the code of each split's source."""
         texts = [self.train[column].cast(pl.String) for column in self.roles.texts]
         model = None
-        if self.goals and len(self.train) >= _LEAST_ROWS:
+        if self.metric and len(self.train) >= _LEAST_ROWS:
             characters = sum(int(column.str.len_chars().cast(pl.Int64).sum()) for column in texts)
-            model = model_lines(
-                self.roles, features.of_kind, self.goals, len(self.train), characters
-            )
+            size = Size(len(self.train), characters)
+            model = model_lines(self.roles, features.of_kind, self.goals, self.metric, size)
         min_df = 2 if min(column.count() for column in texts) >= 1000 else 1
         body = [
             f'tfidf = {{"min_df": {min_df}, "max_features": 100_000, "sublinear_tf": True}}',
@@ -104,7 +103,7 @@ class Starter:
 
 
 def _wrapped(line: str) -> Iterator[str]:
-    """A long line, opened at its last outermost bracket, as a formatter would."""
+    """A long line, opened at its last outermost bracket."""
     pieces, depth, commas, span = _PIECE.findall(line), 0, list[int](), None
     if len(line) > _WIDTH and "#" not in pieces:
         for place, piece in enumerate(pieces):
@@ -121,9 +120,10 @@ def _wrapped(line: str) -> Iterator[str]:
     indent = " " * (len(line) - len(line.lstrip()))
     items = ["".join(pieces[a + 1 : b]).strip() for a, b in pairwise(span)]
     yield "".join(pieces[: span[0] + 1])
-    whole = f"{indent}    {', '.join(items)}"
-    if len(whole) <= _WIDTH:
-        yield whole
-    else:
-        yield from (part for item in items for part in _wrapped(f"{indent}    {item},"))
+    packed = [""]
+    for item in items:
+        if packed[-1] and len(indent + packed[-1] + item) + 6 > _WIDTH:
+            packed.append("")
+        packed[-1] += f" {item},"
+    yield from (part for row in packed for part in _wrapped(f"{indent}   {row}"))
     yield indent + "".join(pieces[span[-1] :])

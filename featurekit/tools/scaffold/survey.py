@@ -53,8 +53,8 @@ def survey(train: pl.DataFrame, test: pl.DataFrame | None, given: Given) -> Role
     theirs = {} if test is None else {column.name: column for column in test}
     said = {*filter(None, [given.id]), *given.target, *given.texts}
     for name in sorted(said - ours.keys()):
-        known = choices(name, ours, "columns")
-        raise FeaturekitError(f"the training file has no column {quoted(name)}. {known}")
+        hint = choices(name, ours, "columns")
+        raise FeaturekitError(f"the training file has no column {quoted(name)}. {hint}")
     left = {name: column for name, column in ours.items() if column.count() and name not in said}
     held_back = [
         left.pop(name)
