@@ -1,9 +1,9 @@
-"""Score an example on labels that no level of it has seen.
+"""Score a stack recipe on labels that no level of it has seen.
 
     python benchmarks/scores.py vkcup --data DIR
-    python benchmarks/scores.py quora --data DIR --glove FILE
+    python benchmarks/scores.py quora --data DIR --set glove=FILE
 
-A fifth of the labelled rows moves to test.csv, and the example runs from the start on the rest.
+A fifth of the labelled rows moves to test.csv, and `predict` runs from the start on the rest.
 """
 
 import argparse
@@ -16,7 +16,7 @@ from measure import command, duration, table
 from sklearn.metrics import f1_score, roc_auc_score
 from sklearn.model_selection import StratifiedKFold
 
-EXAMPLES = Path(__file__).parents[1] / "examples"
+RECIPES = Path(__file__).parents[1] / "recipes"
 LAYOUTS = {"vkcup": (";", "ID", "Answer", roc_auc_score), "quora": (",", "qid", "target", f1_score)}
 
 
@@ -33,12 +33,25 @@ def held_out(name: str, data: Path, fifth: int, folder: Path, options: list[str]
     for file, frame in files.items():
         frame.write_csv(folder / file, separator=separator)
     out = folder / "submission.csv"
-    places = ["--data", folder, "--out", out, "--cache", folder / "cache"]
-    usage = command(sys.executable, EXAMPLES / f"{name}.py", *places, *options)
+    places = ["--data", folder, "--output", out, "--cache", folder / "cache"]
+    usage = command(
+        sys.executable,
+        "-m",
+        "featurekit",
+        "predict",
+        RECIPES / f"{name}_stack.py",
+        *places,
+        *options,
+    )
     answers = pl.read_csv(out, schema_overrides={key: pl.String}).head(len(held))
     assert answers[key].equals(held[key])
     score = metric(held[label].cast(pl.Int8), answers[:, 1])
-    return [fifth, f"{score:.4f}", usage.output.partition(". ")[0], duration(usage.seconds)]
+    return [
+        fifth,
+        f"{score:.4f}",
+        usage.output.splitlines()[-2].partition(":")[0],
+        duration(usage.seconds),
+    ]
 
 
 def main() -> None:
@@ -46,13 +59,13 @@ def main() -> None:
     parser.add_argument("name", choices=LAYOUTS)
     parser.add_argument("--data", type=Path, required=True, help="the competition's folder")
     parser.add_argument("--fifths", type=int, nargs="+", choices=range(5), default=range(5))
-    options, for_example = parser.parse_known_args()
+    options, for_predict = parser.parse_known_args()
 
     def row(fifth: int) -> list[object]:
         with tempfile.TemporaryDirectory() as folder:
-            return held_out(options.name, options.data, fifth, Path(folder), for_example)
+            return held_out(options.name, options.data, fifth, Path(folder), for_predict)
 
-    table(["fifth", "held out", "the example's estimate", "time"], map(row, options.fifths))
+    table(["fifth", "held out", "predict's estimate", "time"], map(row, options.fifths))
 
 
 if __name__ == "__main__":

@@ -35,7 +35,7 @@ def new(options: Namespace) -> Reply:
     command = shlex.join(
         [
             "featurekit",
-            "predict" if options.shipped or drafted.has_model else "build",
+            "predict" if b" model=" in files[recipe] else "build",
             recipe.as_posix(),
         ]
     )
@@ -97,7 +97,7 @@ def _picked(drafted: Draft) -> list[str | Table]:
         "numbers": roles.numbers,
         "categories": roles.categories,
         "dates": list(roles.dates),
-        "folds by": folds.linked or [folds.time or folds.group or ""],
+        "folds by": folds.linked or [folds.time or folds.group or "runs of rows" * (folds.run > 1)],
         "left out": roles.unused,
     }
     rows = [(role, one_line(", ".join(names), 300)) for role, names in picked.items() if any(names)]

@@ -1,7 +1,8 @@
-"""Where to cut scores for the best F1."""
+"""Where to cut scores for the best F1. With a column for each label, each result is an array."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -13,21 +14,24 @@ from featurekit.scoring.ranking import as_scores, ranks
 class Threshold(NamedTuple):
     """Predict 1 where `score >= value`."""
 
-    value: float
-    f1: float
+    value: Any
+    f1: Any
 
 
 class RankThreshold(NamedTuple):
     """Predict 1 where `ranks(scores) >= value`. `f1` is the mean over the folds."""
 
-    value: float
-    f1: float
-    spread: float
+    value: Any
+    f1: Any
+    spread: Any
 
 
 def best_f1_threshold(target: ArrayLike, scores: ArrayLike) -> Threshold:
     """The score at which F1 is highest, found in one sort. Of equally good ones, the highest."""
-    cuts, f1 = _f1_curve(*_checked(target, scores))
+    labels, checked = _checked(target, scores)
+    if labels.ndim == 2:
+        return Threshold(*np.transpose(list(map(best_f1_threshold, labels.T, checked.T))))
+    cuts, f1 = _f1_curve(labels, checked)
     best = len(f1) - 1 - np.argmax(f1[::-1])
     return Threshold(float(cuts[best]), float(f1[best]))
 
@@ -53,6 +57,9 @@ def robust_rank_threshold(
     folds: pairs of training and validation rows, as `split.folds(None)` gives them.
     """
     labels, checked = _checked(target, scores)
+    if labels.ndim == 2:
+        each = partial(robust_rank_threshold, folds=list(folds), caution=caution)
+        return RankThreshold(*np.transpose(list(map(each, labels.T, checked.T))))
     held = [np.asarray(rows) for _, rows in folds]
     if not (held and all(map(len, held))):
         raise FeaturekitError("expected at least one fold, each with rows to validate on.")
@@ -78,7 +85,10 @@ def _f1_curve(
 def _checked(target: ArrayLike, scores: ArrayLike) -> tuple[NDArray[np.bool_], NDArray[np.float64]]:
     labels, checked = np.asarray(target), as_scores(scores)
     if labels.shape != checked.shape:
-        raise FeaturekitError(f"expected {len(checked):,} labels, but got shape {labels.shape}.")
+        raise FeaturekitError(
+            f"expected labels and scores of one shape, but got {labels.shape} and {checked.shape}. "
+            "Of predict_proba, take [:, 1]."
+        )
     if not (np.isin(labels, (0, 1)).all() and labels.any()):
         raise FeaturekitError("F1 needs labels that are 0 or 1, and at least one 1.")
     return labels.astype(bool), checked

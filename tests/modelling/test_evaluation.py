@@ -67,6 +67,8 @@ def test_the_command(labelled):
     reply = project.command("evaluate", "recipe.py", "--json", "--metric=f1", "--only=signal").json
     assert (reply["metric"], list(reply["features"])) == ("f1", ["signal"])
     assert reply["together"]["mean"] > 0.85
-    refused = project.command("evaluate", "recipe.py", "--metric=r2")
+    refused = project.command("evaluate", "recipe.py", "--metric=roc")
     assert refused.code == 1 and "auc, f1, accuracy" in refused.err
+    lines = project.command("evaluate", "recipe.py", "--metric=log_loss").out.splitlines()
+    assert lines[1].rstrip().endswith("helps")
     assert "no target=" in labelled(target="None").command("evaluate", "recipe.py").err

@@ -20,7 +20,7 @@ def test_the_average_ignores_scales_and_follows_weights():
         (([[1, 2], [1]],), "one length"),
         (([],), "one length"),
         (([[1, np.nan]],), "NaN"),
-        (([np.ones((3, 2))],), "predict_proba"),
+        (([np.ones((3, 2)), np.ones(3)],), "one length and width"),
         (([[1, 2]], [1, 2]), "1 weights"),
     ],
 )

@@ -82,14 +82,15 @@ def solutions(design: Design, problems: Sequence[Problem], tolerance: float) -> 
 
 
 def margins(
-    design: Design, problems: Sequence[Problem], rows: Longs, tolerance: float
+    design: Design, trials: Sequence[tuple[Problem, Longs]], rows: Longs, tolerance: float
 ) -> Iterator[NDArray[np.float64]]:
-    """Learn from the members among `rows`, and give the margins of the others among them."""
+    """Learn each problem from its members among `rows`, and give the margins of its other rows."""
+    asked = {id(problem): own for problem, own in trials}
 
     def solved(group: Sequence[Problem]) -> list[NDArray[np.float64]]:
-        return _Group(design, group, rows).solved(tolerance).margins()
+        return _Group(design, group, rows).solved(tolerance).margins([asked[id(p)] for p in group])
 
-    return _in_groups(solved, problems)
+    return _in_groups(solved, [problem for problem, _ in trials])
 
 
 def _in_groups(solve: Any, problems: Sequence[Problem]) -> Iterator[Any]:
@@ -176,11 +177,13 @@ class _Group:
         intercepts, spreads = self.intercepts * self.spreads + self.means, self.spreads.astype("f4")
         return [Solution(self.weights[:, at] * spreads[at], intercepts[at]) for at in self.places]
 
-    def margins(self) -> list[NDArray[np.float64]]:
-        products = np.empty_like(self.costs)
-        descent.multiply(self.design.blocks, self.rows, self.weights, False, products)
+    def margins(self, asked: Sequence[Longs]) -> list[NDArray[np.float64]]:
+        is_asked = np.zeros(self.design.count, bool)
+        is_asked[np.concatenate(asked)] = True
+        rows, places = np.flatnonzero(is_asked), is_asked.cumsum() - 1
+        products = np.empty((len(rows), self.weights.shape[1]), np.float32)
+        descent.multiply(self.design.blocks, rows, self.weights, False, products)
         return [
-            (products[~problem.members[self.rows], at] + self.intercepts[at]) * self.spreads[at]
-            + self.means[at]
-            for problem, at in zip(self.problems, self.places, strict=True)
+            (products[places[own], at] + self.intercepts[at]) * self.spreads[at] + self.means[at]
+            for own, at in zip(asked, self.places, strict=True)
         ]

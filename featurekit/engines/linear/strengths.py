@@ -8,13 +8,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from featurekit.engines.linear.descent import Longs
 from featurekit.engines.linear.solver import Design, Problem, Solution, margins, solutions
 
 Mask = NDArray[np.bool_]
 
 TOLERANCE = 0.02
-# The best strength hardly moves with the number of rows, so a rough fit on a sample finds it.
-_TRIAL_ROWS, _SCORED_ROWS, _TRIAL_TOLERANCE = 8000, 1200, 0.3
+# The best strength grows only slowly with the rows, so a rough fit on a sample finds it.
+_TRIAL_ROWS, _TRIAL_TOLERANCE, _GROWTH = 8000, 0.3, 0.3
+_ENOUGH_SCORED, _SCORABLE_ROWS = 800, 40_000
 _FACTOR, _FARTHEST, _LEAST_GAIN = 4.0, 3, 0.002
 
 
@@ -46,37 +48,44 @@ def _search(
     design: Design, outputs: Sequence[Problem], memberships: Sequence[Mask], folds: NDArray[Any]
 ) -> list[float]:
     """Walk a grid for as long as the loss falls on folds that are held out among the members."""
-    rows = np.sort(np.random.default_rng(0).permutation(design.count)[:_TRIAL_ROWS])
+    shuffled = np.random.default_rng(0).permutation(design.count)
+    rows, scorable = np.sort(shuffled[:_TRIAL_ROWS]), np.sort(shuffled[:_SCORABLE_ROWS])
     middle = float(design.lengths.mean() or 1) / (10 if outputs[0].is_logistic else 2)
-    inner = [_held_out(members, folds, rows) for members in memberships]
+    inner = [_held_out(members, folds) for members in memberships]
     losses: list[dict[int, float]] = [{} for _ in memberships]
     while wanted := [(k, step) for k, own in enumerate(losses) for step in _next_steps(own)]:
         # Without folds 1 and 2 is one model, whichever of them is hidden and whichever scored.
-        trials: dict[tuple[bytes, int], list[tuple[int, Mask]]] = {}
+        users: dict[tuple[bytes, int], list[tuple[int, Longs]]] = {}
         for k, step in wanted:
             losses[k][step] = 0
             for held in inner[k]:
-                trials.setdefault(((memberships[k] & ~held).tobytes(), step), []).append((k, held))
-        problems = [
-            replace(output, members=np.frombuffer(members, bool), strength=middle * _FACTOR**step)
-            for members, step in trials
+                key = (memberships[k] & ~held).tobytes(), step
+                users.setdefault(key, []).append((k, scorable[held[scorable]]))
+        trials = [
+            (
+                replace(output, members=np.frombuffer(mask, bool), strength=middle * _FACTOR**step),
+                scored,
+            )
+            for (mask, step), each in users.items()
+            for scored in [np.concatenate([own for _, own in each])]
             for output in outputs
         ]
-        users = ((step, each) for (_, step), each in trials.items() for _ in outputs)
-        found = margins(design, problems, rows, _TRIAL_TOLERANCE) if problems else iter(())
-        for problem, own, (step, each) in zip(problems, found, users, strict=True):
-            others = rows[~problem.members[rows]]
-            for k, held in each:
-                losses[k][step] += _loss(problem, others[held[others]], own[held[others]])
-    return [middle * _FACTOR ** _lowest(own) for own in losses]
+        found = margins(design, trials, rows, _TRIAL_TOLERANCE) if trials else iter(())
+        whose = ((step, each) for (_, step), each in users.items() for _ in outputs)
+        for (problem, _), own, (step, each) in zip(trials, found, whose, strict=True):
+            for k, scored in each:
+                losses[k][step] += _loss(problem, scored, own[: len(scored)])
+                own = own[len(scored) :]
+    grown = middle * (design.count / len(rows)) ** _GROWTH
+    return [grown * _FACTOR ** _lowest(own) for own in losses]
 
 
-def _held_out(members: Mask, folds: NDArray[Any], rows: NDArray[np.intp]) -> list[Mask]:
+def _held_out(members: Mask, folds: NDArray[Any]) -> list[Mask]:
     """Enough of the members' folds to score on. Whole folds keep groups of rows together."""
     if len(np.unique(folds[members])) < 2:
         folds = np.arange(len(folds)) % 4
-    names, sizes = np.unique(folds[rows][members[rows]], return_counts=True)
-    needed = names[: np.searchsorted(np.cumsum(sizes), _SCORED_ROWS) + 1]
+    names, sizes = np.unique(folds[members], return_counts=True)
+    needed = names[: np.searchsorted(np.cumsum(sizes), _ENOUGH_SCORED) + 1]
     return [members & (folds == fold) for fold in needed] if len(names) > 1 else []
 
 

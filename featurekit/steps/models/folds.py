@@ -26,6 +26,7 @@ class Folds(Step):
         the rows that those share another with.
     time: each fold is a later stretch of this column, and sees only the labels before it. One more
         stretch comes first, and is never scored. Rows of one time stay together.
+    run: so many consecutive rows stay in one fold, for a file in which like rows stand together.
     """
 
     count: int = 5
@@ -36,12 +37,16 @@ class Folds(Step):
     column: "Input | None" = None
     linked: "Input | None" = None
     time: "Input | None" = None
+    run: int = 1
 
     supervised = True
 
     def __post_init__(self) -> None:
         if not (2 <= self.count <= 1000 and 1 <= self.repeats <= 1000):
             message = "fk.Folds takes 2 to 1000 folds and 1 to 1000 repeats."
+            raise FeaturekitError(message, self.site)
+        if self.run < 1 or (self.run > 1 and self.inputs()):
+            message = "run= takes 1 or more, and no group=, linked=, time= or column=."
             raise FeaturekitError(message, self.site)
         if self.time is not None and (len(self.inputs()) > 1 or self.repeats > 1):
             message = "folds by time= take no group=, linked=, column= or repeats=."
@@ -56,10 +61,10 @@ class Folds(Step):
         extra = np.zeros(len(rows), bool) if rows.extra is None else rows.extra.to_numpy()
         if self.time is not None:
             return {"folds": pl.DataFrame({"repeat_0": self._by_time(rows["time"])})}
-        unit = _units(rows)
+        unit = _units(rows) // self.run
         own_units = np.unique(unit[~extra])
         if len(own_units) < self.count:
-            what = "groups" if self.inputs() else "rows"
+            what = "groups" if self._has_groups else "rows"
             raise FeaturekitError(f"{self.count} folds need as many {what}, not {len(own_units)}.")
         folds = {}
         for repeat in range(self.repeats):
@@ -72,6 +77,10 @@ class Folds(Step):
                     fold_of_unit[units] = folds_of
             folds[f"repeat_{repeat}"] = fold_of_unit[unit]
         return {"folds": pl.DataFrame(folds)}
+
+    @property
+    def _has_groups(self) -> bool:
+        return bool(self.inputs()) or self.run > 1
 
     def _by_time(self, times: pl.Series) -> NDArray[np.int16]:
         if not (times.dtype.is_numeric() or times.dtype.is_temporal()):
@@ -106,7 +115,7 @@ class Folds(Step):
             .agg(pl.col("stratum").mode().max(), size=pl.len())
         )
         shuffled = units[random.permutation(len(units))]
-        if not self.inputs():
+        if not self._has_groups:
             # Like cards: the rows of a stratum lie together, and are dealt out in turn.
             deck = shuffled.sort("stratum", maintain_order=True)
             return deck["unit"].to_numpy(), np.arange(len(deck)) % self.count

@@ -43,7 +43,6 @@ class Draft:
     code: str
     roles: Roles
     metric: str | None
-    has_model: bool
     languages: dict[str, str]
     notes: list[str]
 
@@ -98,7 +97,7 @@ def draft(recipe: Path, request: Request) -> Draft:
     code = Starter(roles, train, target, goals, metric).code(
         recipe.stem, data.as_posix(), sources, features
     )
-    return Draft(code, roles, metric, "\n    model=" in code, features.languages, checked.notes)
+    return Draft(code, roles, metric, features.languages, checked.notes)
 
 
 def _target(

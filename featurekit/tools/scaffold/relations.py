@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -10,9 +11,11 @@ from featurekit.core import calls
 from featurekit.errors import FeaturekitError
 from featurekit.steps.dates import moments_in, parsed
 from featurekit.steps.models.folds import Folds
+from featurekit.steps.ngrams.hashed import Hashed
 from featurekit.tools.keys import is_key, unseen_share
 
-_FOLDS, _SAMPLE = 5, 300
+_FOLDS, _RUN = 5, 20
+_SAMPLE, _MOST_SEARCHED = 300, 100_000
 _NEARLY_ALL = 0.8
 _DAYS = ["%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%Y/%m/%d", "%d-%m-%Y", "%m-%d-%Y", "%d-%b-%y"]
 _DAYS += ["%d/%m/%y", "%m/%d/%y", "%B %d, %Y", "%b %d, %Y", "%d %B %Y", "%d %b %Y"]
@@ -31,6 +34,7 @@ class Folding:
     group: str | None = None
     linked: list[str] = field(default_factory=list)
     time: str | None = None
+    run: int = 1
 
 
 def date_formats(columns: Sequence[pl.Series]) -> list[str | None]:
@@ -101,7 +105,28 @@ def folding(
     if groups:
         name = min(groups, key=lambda n: (train[n].n_unique(), train[n].estimated_size()))
         return Folding(min(_FOLDS, train[name].n_unique()), group=name)
-    return Folding(linked=list(texts)) if _are_linked(train[list(texts)], test) else Folding()
+    if _are_linked(train.select(texts), test):
+        return Folding(linked=list(texts))
+    has_runs = len(texts) == 1 and _has_runs(train[texts[0]], test[texts[0]])
+    return Folding(run=_RUN if has_runs else 1)
+
+
+def _has_runs(train: pl.Series, test: pl.Series) -> bool:
+    """Whether variants of a text stand together in train, and the test rows have none there."""
+    if not 25 * _RUN <= len(train) <= _MOST_SEARCHED or affinity(train, train.shift()) < 3:
+        return False
+    terms = calls.Prepared(Hashed("text", analyzer="char", ngram_range=(3, 3)), {})
+
+    def vectors(texts: pl.Series) -> Any:
+        return terms.transform(len(texts), {"text": [("", texts.cast(pl.String).str.head(300))]})
+
+    known = vectors(train).T.tocsr()
+    # The nearest of a training row is itself.
+    ours, theirs = (
+        np.sort((vectors(texts.shuffle(0).head(_SAMPLE)) @ known).toarray())[:, -rank].mean()
+        for texts, rank in ((train, 2), (test, 1))
+    )
+    return bool(ours - theirs > 0.15)
 
 
 def _are_linked(texts: pl.DataFrame, test: pl.DataFrame) -> bool:

@@ -95,6 +95,9 @@ class Starter:
         elif folds.linked:
             yield "# The test rows share no texts with train, and so no two folds do."
             option = f", linked={listed(map(quoted, folds.linked))}"
+        elif folds.run > 1:
+            yield "# Variants of a text stand together in train, and the test rows have none there."
+            option = f", run={folds.run}"
         yield f"folds=fk.Folds({folds.count}{option}),"
 
     @property

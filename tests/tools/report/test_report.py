@@ -137,7 +137,7 @@ def reported(project, *options):
 
 
 def test_it_shows_embedding_coverage_and_counts_words_itself(project):
-    shutil.copytree(ROOT / "recipes/samples", project.root / "samples")
+    shutil.copytree(ROOT / "recipes", project.root, dirs_exist_ok=True)
     shutil.copy(ROOT / "recipes/quora.py", project.root / "recipe.py")
     page = reported(project)
     assert re.search(r"running text glove paragram wiki \d+\.\d+%", page["coverage"])
