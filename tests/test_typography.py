@@ -108,3 +108,14 @@ def test_signals_beside_the_profile_keep_nulls(signal, expected):
 def test_an_unknown_kind_is_refused():
     with pytest.raises(fk.FeaturekitError, match='Did you mean "angle"'):
         typography.quotes("t", "angel")
+
+
+def test_readability_counts_sentences_and_paragraphs():
+    texts = ["It costs 3.50 at example.com now. Wonderful!\n\n Really? ", None]
+    table = pl.DataFrame({"t": texts}).select(typography.readability("t"))
+    assert table.select("sentences", "paragraphs", "longest_sentence").rows() == [
+        (3, 2, 8),
+        (0, 0, 0),
+    ]
+    assert table["lix"][0] == pytest.approx(10 / 3 + 100 * 2 / 10)
+    assert np.isfinite(table.to_numpy()).all()

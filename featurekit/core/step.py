@@ -128,6 +128,9 @@ class Step:
         """Names for the columns of a matrix. Without them, they are numbered."""
         return None
 
+    def check_inputs(self, steps: Mapping[str, Sequence[Step | None]]) -> None:
+        """Refuse steps that it cannot read, now that names stand for them. None is a column."""
+
     def chosen_targets(self) -> Sequence[str]:
         """Which of the recipe's targets `fit` is given. None stands for all."""
         return ()

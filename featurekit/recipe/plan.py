@@ -170,6 +170,10 @@ class Plan:
                     f"{node.who} reads the rows of {quoted(source.name)}, which has only state."
                 )
                 raise FeaturekitError(message, site)
+        with explained(site, node.who):
+            step.check_inputs(
+                {f: [getattr(s, "step", None) for s in of] for f, of in node.inputs.items()}
+            )
         self.nodes[name] = node
         return node
 

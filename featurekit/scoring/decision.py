@@ -57,7 +57,9 @@ class Decision(Struct, frozen=True):
                 places = cutting.classes(values)
                 answers.append(places if reads == "labels" else np.take(goal.classes, places) * 1.0)
             elif reads == "numbers":
-                answers.append(values[:, 0] if self.task.ranks else values[:, 0].clip(*goal.bounds))
+                answers.append(
+                    values[:, 0] if self.task.ranks else np.clip(values[:, 0], *goal.bounds)
+                )
             else:
                 answers.append(values / values.sum(1)[:, None] if values.shape[1] > 1 else values)
         return answers

@@ -22,7 +22,8 @@ class Goal(Struct, frozen=True):
     """Its values in order. Empty for an amount with very many."""
     is_amount: bool
     """Whether a model predicts it by one number. Otherwise it gives probabilities."""
-    bounds: tuple[float, float]
+    bounds: list[float | None]
+    """The least and the greatest amount, each if several rows have it, as a real limit would."""
 
     @property
     def columns(self) -> list[str]:
@@ -56,10 +57,11 @@ def goals_of(labels: pl.DataFrame, task: Task, metric: str | None) -> tuple[list
                 f"{quoted(metric or kind)} cannot score {quoted(column.name)}, which holds "
                 f"{len(values):,} values of type {column.dtype}. Choose another metric.{cure}"
             )
-        numbers = values.cast(pl.Float64) if is_amount else pl.Series([0.0, 1.0])
+        ends = (values[0], values[-1])
+        bounds = [float(end) if is_amount and (column == end).sum() > 1 else None for end in ends]
         plain = values.cast(pl.String) if column.dtype.is_temporal() else values
         classes = [] if is_endless else plain.to_list()
-        goals.append(Goal(column.name, classes, is_amount, (numbers[0], numbers[-1])))
+        goals.append(Goal(column.name, classes, is_amount, bounds))
     if metric is None:
         if len({goal.is_amount for goal in goals}) > 1:
             raise FeaturekitError("some targets are classes and some amounts, so name a metric.")

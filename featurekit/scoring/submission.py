@@ -49,7 +49,8 @@ def _written(decision: Decision, goal: Goal, answer: Array) -> Iterator[pl.Serie
         ):
             from scipy.interpolate import PchipInterpolator
 
-            yield pl.Series(goal.name, PchipInterpolator(learned, np.array(written, float))(answer))
+            curve = PchipInterpolator(learned, np.array(written, float))
+            yield pl.Series(goal.name, curve(answer.clip(learned[0], learned[-1])))
         case "numbers":
             yield pl.Series(goal.name, answer)
 

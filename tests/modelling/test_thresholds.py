@@ -40,3 +40,10 @@ def test_the_robust_rank_equals_trying_every_rank(caution):
 def test_labels_must_suit_f1(labels):
     with pytest.raises(fk.FeaturekitError, match="labels"):
         best_f1_threshold(labels, [0.1, 0.2])
+
+
+def test_each_of_several_labels_has_its_own_threshold():
+    labels, scores = np.array([[0, 0], [1, 0], [1, 1]]), np.array([[1, 5], [2, 4], [3, 9]])
+    assert best_f1_threshold(labels, scores).value.tolist() == [2, 9]
+    found = robust_rank_threshold(labels, scores, iter([([], [0, 1, 2])]))
+    np.testing.assert_allclose(found.value, [3 / 6, 5 / 6])

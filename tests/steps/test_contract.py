@@ -15,7 +15,8 @@ TRAIN = pl.DataFrame({"text": TEXTS, "n": [3, 1, 4, 1, 5, 9, 2, 6], "y": [0, 1] 
 NEW = pl.DataFrame({"text": [None, "", "the cta sat", "unseen 語", "a dog"], "n": [2, 7, 1, 8, 2]})
 SPLITS = {"train": TRAIN, "test": NEW, "empty": NEW.clear()}
 
-SUPPORT = {"tokens": pl.col("text").str.split(" ")}
+SUPPORT = {"tokens": pl.col("text").str.split(" "), "other": pl.col("text").str.slice(4)}
+SIDES = list(map(fk.Tfidf(["text", "other"]).of, ["text", "other"]))
 NEAR = fk.Neighbors("Tfidf", ranks=[1, 3])
 # Each feature is named after its step. A function is given a file of word vectors.
 CASES = {
@@ -23,16 +24,23 @@ CASES = {
     "Bm25": fk.Bm25("text"),
     "Columns": fk.Columns("n", length=pl.col("text").str.len_chars()),
     "Copies": fk.Copies("text"),
+    "Cosine": fk.Cosine(*SIDES),
     "Counts": fk.Counts("text", analyzer="char", ngram_range=(1, 2)),
+    "Dates": fk.Dates(pl.col("n").cast(pl.Date).cast(pl.String)),
+    "Difference": fk.Difference(*SIDES),
     "Embedding": fk.Embedding("tokens", ["Vectors", "TrainedVectors"]),
     "Hashed": fk.Hashed("text", n_features=64),
     "IsIn": fk.IsIn("text", ["a dog"]),
+    "Linear": fk.Linear(["Tfidf", "Columns"]),
     "NaiveBayes": fk.NaiveBayes("Tfidf"),
     "NeighborDifferences": fk.NeighborDifferences(NEAR, "n"),
     "NeighborLabels": fk.NeighborLabels(NEAR),
     "Neighbors": NEAR,
+    "Occurrences": fk.Occurrences(["text", "other"]),
     "OutOfFold": fk.OutOfFold("Tfidf", LogisticRegression()),
+    "Overlap": fk.Overlap("text", "other"),
     "Pooled": fk.Pooled("tokens", "Embedding", "idf"),
+    "Product": fk.Product("Pooled", "Pooled"),
     "Scaled": fk.Scaled("Columns"),
     "Sequences": fk.Sequences("tokens", "Embedding"),
     "Spelling": fk.Spelling("text", dictionary=["cat"], min_length=3),

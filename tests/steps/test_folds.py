@@ -63,3 +63,46 @@ def test_extra_rows_are_trained_on_and_never_scored(build_frames, tmp_path):
 def test_impossible_folds_are_refused(build_frames, folds, message):
     with pytest.raises(fk.FeaturekitError, match=message):
         build_frames(N, FRAME, folds=folds)
+
+
+def test_rows_linked_by_a_chain_of_texts_stay_together(build_frames):
+    chains = [(f"{n}-{link}", f"{n}-{link + 1}") for link in range(3) for n in range(10)]
+    rows = pl.DataFrame([*chains, *[("", None)] * 10], ["a", "b"], orient="row")
+    built = build_frames({"f": pl.col("a")}, rows, folds=fk.Folds(5, linked=["a", "b"]))
+    for _, held in built["train"].folds():
+        assert np.isin(np.bincount(held[held < 30] % 10), (0, 3)).all()
+        assert len(held) == 8  # Empty texts link nothing, so they even the folds out.
+
+
+def test_runs_of_rows_stay_together(build_frames, questions):
+    built = build_frames({"f": pl.col("a")}, questions, folds=fk.Folds(3, run=10))
+    assert all(set(np.bincount(held // 10)) <= {0, 10} for _, held in built["train"].folds())
+
+
+def test_folds_by_time_see_only_earlier_labels_through_a_chain(build_frames, questions):
+    rows = questions.with_columns(
+        day=(pl.int_range(60) * 7 % 60 // 2).cast(pl.Date).cast(pl.String)
+    )
+    features = {"first": fk.Linear("a"), "second": fk.Linear(["first", fk.TargetEncoding("kind")])}
+    days, folds = rows["day"].to_numpy(), fk.Folds(2, time="day")
+    is_late = days >= "1970-01-11"
+    before, after = (
+        build_frames(features, each, folds=folds)["train"]
+        for each in (rows, rows.with_columns(y=pl.col("y") ^ pl.Series(is_late).cast(int)))
+    )
+    cuts = [fold[:2] for fold in before.cv("second")]
+    assert [(len(fit), len(held)) for fit, held in cuts] == [(20, 20), (40, 20)]
+    assert all(max(days[fit]) < min(days[held]) for fit, held in cuts)
+    is_same = (before.array("second") == after.array("second"))[:, 0]
+    assert is_same.tolist() == (days < "1970-01-21").tolist()
+
+
+def test_a_loaded_build_validates_as_it_was_fitted(project):
+    features = '{"p": fk.Linear(fk.Tfidf("text", analyzer="char"))}'
+    project.write(
+        "train.csv", "id,text,label\n" + "".join(f"{n},w{n},{n % 2}\n" for n in range(20))
+    )
+    project.recipe(features, fit_on='["train", "test"]')
+    expected = project.build(cache="other")["train"].cv("p")[0].fit_matrix
+    project.build()
+    assert (fk.load("recipe")["train"].cv("p")[0].fit_matrix != expected).nnz == 0

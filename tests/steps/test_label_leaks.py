@@ -12,6 +12,9 @@ near = fk.Neighbors("terms", ranks=[1, 3])
 LABEL_FREE = {"terms": fk.Tfidf("text")}
 USING_LABELS = {
     "linear": fk.OutOfFold(["terms", "a"], LogisticRegression()),
+    "own linear": fk.Linear(["terms", "a"]),
+    "own linear, weighted": fk.Linear("terms", class_weight="balanced", naive_bayes=True),
+    "own linear of models": fk.Linear(["own linear", "encoded"], regression=True),
     "trees": fk.OutOfFold(["a", "b"], LGBMClassifier(n_estimators=3, min_child_samples=2)),
     "selected": fk.Transformer("terms", SelectKBest(chi2, k=6)),
     "weighted": fk.NaiveBayes("terms"),

@@ -76,6 +76,8 @@ def test_on_a_random_cut_no_step_tells_fitted_rows_from_new_ones(build_frames):
         "groups": fk.Aggregate("key", pl.col("n").mean(), rows=pl.len()),
         "copies": fk.Copies("text"),
         "copies of a key": fk.Copies("key", order="n"),
+        "overlap": fk.Overlap("text", pl.col("text").str.slice(9)),
+        "occurrences": fk.Occurrences(["text", "key"]),
         "scaled": fk.Scaled("n"),
     }
     built, is_new = build_frames(features, ROWS[:900], ROWS[900:].drop("y")), np.arange(1500) >= 900

@@ -115,7 +115,10 @@ class Linear(Supervised):
         regression = rows.amounts if self.regression is None else self.regression
         for labels in rows.labels:
             if regression and not (labels.dtype.is_numeric() or labels.dtype == pl.Boolean):
-                raise FeaturekitError(f"{quoted(labels.name)} holds {labels.dtype}, not amounts.")
+                raise FeaturekitError(
+                    f"{quoted(labels.name)} holds {labels.dtype}, not amounts. For words that have "
+                    "an order, use fk.Target(order=[...])."
+                )
             table = outcomes(labels.to_frame(), rows.classes, regression)
             if table.dtypes[0] != pl.Boolean and (self.naive_bayes or self.class_weight):
                 raise FeaturekitError(

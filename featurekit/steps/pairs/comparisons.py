@@ -1,5 +1,6 @@
 """Cosine, Product and Difference: two vectors of a row, column by column."""
 
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ import polars as pl
 from featurekit.core.rows import Rows
 from featurekit.core.step import Input, State, Step
 from featurekit.core.values import Value, kind_of
-from featurekit.errors import FeaturekitError, pointing_at
+from featurekit.errors import FeaturekitError
 from featurekit.steps.ngrams.ngram_step import VocabularyStep
 
 
@@ -18,11 +19,12 @@ class OfVectors(Step):
     first: Input
     second: Input
 
-    def __post_init__(self) -> None:
-        sides = [side for side in (self.first, self.second) if isinstance(side, VocabularyStep)]
-        with pointing_at(self.site):
-            if len({id(side.shared or side) for side in sides if side.vocabulary is None}) > 1:
-                raise _unlike("each has a vocabulary of its own")
+    def check_inputs(self, steps: Mapping[str, Sequence[Step | None]]) -> None:
+        sides = [
+            step for each in steps.values() for step in each if isinstance(step, VocabularyStep)
+        ]
+        if len(sides) == 2 and len(set(map(_vocabulary, sides))) > 1:
+            raise _unlike("each has a vocabulary of its own")
 
     def vectors(self, rows: Rows) -> tuple[Any, Any]:
         first, second = rows.numbers("first"), rows.numbers("second")
@@ -59,6 +61,15 @@ class Difference(OfVectors):
     def transform(self, rows: Rows, state: State) -> Value:
         first, second = self.vectors(rows)
         return abs(first - second)  # type: ignore[no-any-return]
+
+
+def _vocabulary(step: VocabularyStep) -> object:
+    shared = step.shared
+    return (
+        _vocabulary(shared)
+        if isinstance(shared, VocabularyStep)
+        else shared or step.vocabulary or step
+    )
 
 
 def _product(first: Any, second: Any) -> Any:

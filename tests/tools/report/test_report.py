@@ -161,3 +161,12 @@ def test_it_copes_with_empty_texts_one_class_and_an_empty_split(project):
     project.write("test.csv", "id,text\n")
     project.recipe('{"upper": pl.col("text").str.to_uppercase()}')
     assert "train 66.7% 0 1" in reported(project)["lengths"]
+
+
+def test_it_names_a_column_whose_test_values_are_new(project):
+    project.write("train.csv", "id,text,shop,label\n1,a b,x,0\n2,c d,x,1\n3,e f,y,0\n4,g h,y,1\n")
+    project.write("test.csv", "id,text,shop\n5,a d,z\n6,c f,x\n")
+    project.recipe('{"t": pl.col("text"), "s": pl.col("shop")}')
+    assert (
+        "50.0% of the rows of test, shop has a value that train never" in reported(project)["drift"]
+    )

@@ -1,3 +1,4 @@
+import numpy as np
 import polars as pl
 import pytest
 
@@ -154,3 +155,73 @@ def test_nothing_is_overwritten(project):
     assert project.command("new", "other", "--from", "vkcup").code == 0
     assert (recipe.read_text(), sample.read_text()) == ("# mine", "ID\n1\n")
     assert 'Did you mean "quora"' in project.command("new", "third", "--from", "qora").err
+
+
+@pytest.mark.parametrize(
+    ("columns", "test", "options", "target"),
+    [
+        ({"content": [0.5, 1.5] * 6, "wording": [0.1] * 12}, ["a"], [], ["content", "wording"]),
+        ({"sentiment": FLAGS, "retweet_count": list(ROWS)}, ["a"], [], ["sentiment"]),
+        ({"rating": [1, 2] * 6, "helpful": [*range(11), 900]}, ["a"], [], ["rating"]),
+        ({"category_id": FLAGS}, ["a"], [], ["category_id"]),
+        ({"mood": ["x", "y"] * 6, "n_words": list(ROWS)}, None, [], ["mood"]),
+        ({"mood": ["x", "y"] * 6, "joy": [0.5, 1.5] * 6}, ["a"], ["--metric=rmse"], ["joy"]),
+        ({"mood": ["x", "y"] * 6, "shop": ["p", "q"] * 6}, None, [], None),
+    ],
+)
+def test_the_target_among_several(project, columns, test, options, target):
+    ran = new(project, {"a": PROSE, **columns}, test, "--json", *options)
+    assert ran.json["target"] == target if target else "Name it with --target" in ran.err
+
+
+def competition(project, train, test, metric):
+    project.write("train.csv", train.write_csv())
+    project.write("test.csv", test.write_csv())
+    files = "--train", "train.csv", "--test", "test.csv"
+    return project.command("new", "mine", *files, "--metric", metric, "--json").json
+
+
+def sentences(count, seed=0):
+    words = np.random.default_rng(seed).choice(list("abcdefghijklmnop"), (count, 6, 4))
+    return pl.Series([" ".join(map("".join, row)) for row in words])
+
+
+def test_pairs_go_from_files_to_a_submission(project):
+    first, is_same = sentences(90), pl.Series([True, False] * 45)
+    second = (first.str.slice(10) + " more").zip_with(is_same, sentences(90, 1))
+    rows = pl.DataFrame({"id": range(90), "p": first, "q": second, "same": is_same.cast(int)})
+    assert competition(project, rows[:70], rows[70:].drop("same"), "f1")["pair"] == ["p", "q"]
+    assert project.command("predict", "recipes/mine.py", "--json").json["score"]["mean"] > 0.9
+    assert pl.read_csv("submission.csv").equals(rows[70:].select("id", "same"))
+
+
+def test_lists_of_labels_are_recognised(project):
+    labels = ["1", "2", "3", "1,2", "1,3", "2,3"] * 5
+    rows = pl.DataFrame({"text": [f"about w{cell} only" for cell in labels], "tags": labels})
+    competition(project, rows, rows.drop("tags"), "f1")
+    project.command("predict", "recipes/mine.py")
+    assert pl.read_csv("submission.csv", infer_schema=False)["tags"].to_list() == labels
+
+
+def test_the_folds_are_cut_as_the_test_rows_were(project):
+    def folds(rows):
+        found = competition(project, rows[:600], rows[600:].drop("label"), "auc")
+        assert fk.status("recipes/mine.py").features["(model)"]
+        (project.root / "recipes/mine.py").unlink()
+        return {
+            name: value for name, value in found["folds"].items() if value not in (None, [], 1)
+        }, found
+
+    n = pl.int_range(700)
+    rows = pl.DataFrame({"text": sentences(700), "label": [0, 1] * 350})
+    assert folds(rows.with_columns(shop=(n % 7).cast(str) + "s"))[0] == {"count": 5}
+    cut, found = folds(rows.with_columns(shop=(n // 200).cast(str) + "s"))
+    assert (cut, found["categories"]) == ({"count": 3, "group": "shop"}, [])
+    cut, found = folds(rows.with_columns(day=n.cast(pl.Date).dt.strftime("%d/%m/%Y")))
+    assert (cut, found["dates"]) == ({"count": 5, "time": "day"}, {"day": "%d/%m/%Y"})
+    assert folds(rows.with_columns(day=pl.lit("03/04/2024")))[1]["unclear_dates"] == ["day"]
+    twins = pl.col("text").gather(n // 2)
+    assert folds(rows.with_columns(text=twins))[0] == {"count": 5, "group": "text"}
+    some = pl.col("text").gather(n - (n % 4 == 1))
+    assert folds(rows.with_columns(text=some))[0] == {"count": 5, "linked": ["text"]}
+    assert folds(rows.with_columns(text=twins + (n % 2).cast(str)))[0] == {"count": 5, "run": 20}
