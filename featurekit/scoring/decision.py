@@ -5,7 +5,7 @@ They are fitted to out-of-fold predictions. A fold is scored with those of the o
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
@@ -57,9 +57,8 @@ class Decision(Struct, frozen=True):
                 places = cutting.classes(values)
                 answers.append(places if reads == "labels" else np.take(goal.classes, places) * 1.0)
             elif reads == "numbers":
-                answers.append(
-                    values[:, 0] if self.task.ranks else np.clip(values[:, 0], *goal.bounds)
-                )
+                bounds: Any = (None, None) if self.task.ranks else goal.bounds
+                answers.append(values[:, 0].clip(*bounds))
             else:
                 answers.append(values / values.sum(1)[:, None] if values.shape[1] > 1 else values)
         return answers

@@ -26,8 +26,10 @@ def unified(columns: Sequence[tuple[pl.Series, bool]], role: Role) -> list[pl.Se
         values = meant(pl.concat([parts[place] for place in untyped]), role)
         for place in untyped:
             parts[place], values = values[: len(parts[place])], values[len(parts[place]) :]
-    empties = [part.clear().to_frame("") for part in parts if part.count()]
-    dtype = pl.concat(empties, how="vertical_relaxed").dtypes[0] if empties else pl.String()
+    dtype, *others = dict.fromkeys(part.dtype for part in parts if part.count()) or [pl.String()]
+    if others:
+        empties = [pl.DataFrame(schema={"": each}) for each in (dtype, *others)]
+        dtype = pl.concat(empties, how="vertical_relaxed").dtypes[0]
     parts = [part.cast(dtype) for part in parts]
     if role == "target" and dtype.is_float():
         parts = [part.fill_nan(None) for part in parts]
@@ -60,6 +62,8 @@ def meant(text: pl.Series, role: Role) -> pl.Series:
     is_prose = not _all(text.drop_nulls().head(20), r"^\s*\S{0,40}\s*$")
     if role in ("id", "labels") or (role == "feature" and is_prose):
         return text
+    if role == "feature" and _all(text, _NUMBER):
+        return text.cast(pl.Float64)
     cells = text.str.strip_chars().replace("", None)
     numbers = cells.set(cells.str.contains(MISSING), None)
     if role == "target":

@@ -94,8 +94,9 @@ def read_whole(source: Source, folder: Path, columns: Sequence[str] | None = Non
 
 
 def _require_columns(table: Table, where: str, readers: Mapping[str, Reader]) -> None:
+    present = set(table.frame.columns)
     for name, reader in readers.items():
-        if name not in table.frame:
+        if name not in present:
             known = choices(name, table.names, "columns", also=reader.features)
             raise FeaturekitError(
                 f"{reader.who} reads column {quoted(name)}, which {where} does not have.\n"
@@ -143,7 +144,8 @@ def _split(
     if id:
         require_values(own, id, "id")
         require_unique(own, (id,), "but an id must be unique in its split")
-    kept = [name for name in roles if name in own.frame]
+    present = set(own.frame.columns)
+    kept = [name for name in roles if name in present]
     for name in [name for name in kept if roles[name] in ("target", "labels")]:
         if is_train:
             for table in parts if roles[name] == "target" else ():
