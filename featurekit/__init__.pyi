@@ -20,6 +20,8 @@ from .sources.source import read as read
 from .sources.targets import Target as Target
 from .steps.columns import Columns as Columns
 from .steps.dates import Dates as Dates
+from .steps.encoders.encoder import Encoder as Encoder
+from .steps.encoders.subwords import Subwords as Subwords
 from .steps.groups.aggregate import Aggregate as Aggregate
 from .steps.groups.copies import Copies as Copies
 from .steps.groups.is_in import IsIn as IsIn
@@ -42,6 +44,7 @@ from .steps.pairs.comparisons import Difference as Difference
 from .steps.pairs.comparisons import Product as Product
 from .steps.pairs.occurrences import Occurrences as Occurrences
 from .steps.pairs.overlap import Overlap as Overlap
+from .steps.per_row import PerRow as PerRow
 from .steps.scaled import Scaled as Scaled
 from .steps.vectors.embedding import Embedding as Embedding
 from .steps.vectors.pooled import Pooled as Pooled

@@ -143,3 +143,39 @@ def notebook(project, monkeypatch, tmp_path):
     monkeypatch.setenv("IPYTHONDIR", str(tmp_path))
     monkeypatch.setitem(sys.modules, "__main__", sys.modules["__main__"])  # IPython replaces it.
     return Notebook()
+
+
+@pytest.fixture(scope="session")
+def tiny_model(tmp_path_factory):
+    """A random BERT of three layers, which reads 12 tokens. What is made of it stays in tmp."""
+    import huggingface_hub
+    import torch
+    from transformers import BertConfig, BertModel, BertTokenizer
+
+    folder = tmp_path_factory.mktemp("models") / "tiny"
+    words = [
+        "[UNK]",
+        "[PAD]",
+        "[CLS]",
+        "[SEP]",
+        "[MASK]",
+        "the",
+        "cat",
+        "dog",
+        "sat",
+        "a",
+        "query",
+        ":",
+        "##s",
+    ]
+    BertTokenizer(dict(zip(words, range(99), strict=False)), model_max_length=12).save_pretrained(
+        folder
+    )
+    torch.manual_seed(0)
+    sizes = {"hidden_size": 16, "num_attention_heads": 2, "intermediate_size": 24}
+    config = BertConfig(vocab_size=13, num_hidden_layers=3, max_position_embeddings=16, **sizes)
+    BertModel(config).save_pretrained(folder)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(huggingface_hub.constants, "HF_ASSETS_CACHE", str(folder.parent / "assets"))
+        patch.setenv("HF_ASSETS_CACHE", str(folder.parent / "assets"))
+        yield folder

@@ -29,6 +29,8 @@ class Activity:
     seconds: float = 0
     fetched: bool = False
     damaged: bool = False
+    new_rows: list[str] = field(default_factory=list)
+    remarks: list[str] = field(default_factory=list)
 
 
 class Jobs:
@@ -52,8 +54,7 @@ class Jobs:
         activity = self.activity.setdefault(name, Activity())
         entry = self.entries.get(key) or self.find(key)
         if entry is None:
-            store = self._shelf or self.session.store
-            activity.damaged |= store.path("entries", f"{key}.json").exists()
+            activity.damaged |= self.shelf.path("entries", f"{key}.json").exists()
             if compute is None:
                 activity.computed.append(part)
                 raise NotBuilt
@@ -72,6 +73,20 @@ class Jobs:
                     activity.seconds += time.perf_counter() - started
         self.entries[key] = entry
         return entry
+
+    @property
+    def shelf(self) -> Store:
+        """Where entries are looked for."""
+        return self._shelf or self.session.store
+
+    def fetch(self, key: str) -> None:
+        self._connections.fetch(self.session, key)
+
+    def keep(self, key: str) -> None:
+        """Count an entry as the build's if it is there, for `gc` to keep and `push` to take."""
+        if entry := self.shelf.entry(key):
+            self.session.claim(f"{key}.json", *(stored.file for stored in entry.values.values()))
+            self.entries[key] = entry
 
     def find(self, key: str) -> Entry | None:
         if self._shelf and (entry := self._shelf.entry(key)) and is_sound(self._shelf, entry):

@@ -118,12 +118,19 @@ def outcome(loaded: Loaded, runner: Runner, previous: Manifest | None) -> Outcom
             nested = [other for other in family if other is not node and activity(other).computed]
             why += [f"{other.name}: {reason}" for other in nested for reason in reasons(other)]
         why += ["fetched from the shared cache"] * activity(node).fetched
-        would = "build" if computed or (waiting and name not in earlier) else "maybe"
+        is_sure = (
+            computed
+            or (waiting and name not in earlier)
+            or any(activity(n).new_rows for n in family)
+        )
+        would = "build" if is_sure else "maybe"
         features[name] = FeatureOutcome(
             status=would if node in runner.unknown else "built" if computed else "cached",
             computed=list(dict.fromkeys(computed)),
             seconds=sum(activity(other).seconds for other in family),
-            reasons=["new"] if waiting and name not in earlier else why,
+            reasons=(["new"] if waiting and name not in earlier else why)
+            + [said for other in family for said in activity(other).new_rows],
+            remarks=[said for other in family for said in activity(other).remarks],
         )
     return Outcome(loaded.plan.folder, runner.tables.notes, features)
 

@@ -4,8 +4,7 @@ An entry never changes. When one no longer holds, its definition moves on to a n
 which is part of the keys of all its entries.
 """
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from featurekit.building.jobs import Jobs
@@ -73,15 +72,18 @@ class Outside:
             self.observed[node] = entry.observed | self.observed.get(node, {}) | memos
         return [f"{label} changed" for label in changed]
 
-    @contextmanager
-    def recording(self, node: Node) -> Iterator[Seen]:
-        """What is added to the `Seen` is in `observed` afterwards."""
-        seen, reached = Seen(), node.definition.keyed
+    def recorder(self, node: Node) -> Callable[[Seen], dict[str, str]]:
+        """Call it before the code runs, and what it gives afterwards. That updates `observed`."""
+        reached = node.definition.keyed
         before = self._observer.named(reached) if reached.is_watched else None
-        yield seen
-        if before is not None:
-            earlier = self.observed.get(node, {})
-            self.observed[node] = self._observer.record(reached, before, seen, earlier)
+
+        def record(seen: Seen) -> dict[str, str]:
+            if before is not None:
+                earlier = self.observed.get(node, {})
+                self.observed[node] = self._observer.record(reached, before, seen, earlier)
+            return self.observed.get(node, {})
+
+        return record
 
 
 def _key(node: Node) -> str:

@@ -10,7 +10,7 @@ class Progress:
     """A bar on a terminal. A log or a notebook gets one line for each feature that is computed."""
 
     def __init__(self, total: int, enabled: bool) -> None:
-        self._total, self._enabled = total, enabled
+        self._total, self.is_enabled = total, enabled
         self._at, self._logged = 0, 0
         self._bar: Any = None
 
@@ -19,7 +19,7 @@ class Progress:
         self._at += 1
 
     def show(self, doing: str) -> None:
-        if not self._enabled:
+        if not self.is_enabled:
             return
         if sys.stderr.isatty():
             self._draw(printable(doing))

@@ -18,6 +18,7 @@ from numpy.typing import NDArray
 
 from featurekit.building.fitting import NAMES, STATE, Batch, Fitting
 from featurekit.building.jobs import Jobs, NotBuilt, contents
+from featurekit.building.kept_rows import KeptRows
 from featurekit.building.outside import Outdated, Outside
 from featurekit.building.tables import Tables
 from featurekit.building.transforming import Transforming, View
@@ -249,6 +250,9 @@ class Runner:
             self._cut if by_fold else None,
         )
 
+        if node.step.per_row and not by_fold:
+            return self._kept(key, KeptRows(work, split, self.jobs, self.outside), hidden)
+
         def compute(seen: Seen) -> Entry:
             reusable = split not in self._recipe.fit_on or not node.learns
             earlier = partial(self._earlier_blocks, node) if reusable else None
@@ -259,6 +263,18 @@ class Runner:
             return not is_tried or work.gives_again(self.jobs, entry.values["rows"])
 
         return self._obtain(key, node, split + _without(hidden), compute, gives_again)
+
+    def _kept(self, key: str, kept: KeptRows, hidden: Hidden) -> Entry:
+        """No row is ever tried again, since each would be paid for."""
+        node = kept.work.node
+        try:
+            entry = self._obtain(key, node, kept.split + _without(hidden), partial(kept.run, key))
+        except NotBuilt:
+            kept.count_new()
+            raise
+        self.jobs.keep(kept.key)
+        self.jobs.activity[node.name].remarks += [f"{note} in {kept.split}" for note in entry.notes]
+        return entry
 
     def _obtain(
         self,
@@ -271,13 +287,14 @@ class Runner:
         """Raises Outdated for a stored entry that something outside its key has overtaken."""
 
         def recorded() -> Entry:
-            with self.outside.recording(node) as seen:
-                entry = compute(seen)
+            record, seen = self.outside.recorder(node), Seen()
+            entry = compute(seen)
+            observed = record(seen)
             self._files.check_unchanged(node.definition.reached)
             # Blocks may have been copied from an earlier entry, so they are tried like one.
             if not (entry.blocks and self._earlier) or node in self.outside.reasons:
                 self._current.add(key)
-            return structs.replace(entry, observed=self.outside.observed.get(node, {}))
+            return structs.replace(entry, observed=observed)
 
         may_compute = not self._dry or node is self.plan.folds
         entry = self.jobs.obtain(key, node.name, part, recorded if may_compute else None)

@@ -80,11 +80,11 @@ class Transforming:
 
     def gives_again(self, jobs: Jobs, stored: Stored) -> bool:
         """Whether a few rows of the first block still come out as they were stored."""
-        span = (0, min(self.count, self._rows_in_block(), _REPLAYED_AMONG))
+        span = (0, min(self.count, self.rows_in_block(), _REPLAYED_AMONG))
         folds = None if self.fold_of_row is None else self.fold_of_row[slice(*span)]
         with running(self.node, Seen()):
             return trials.gives_again(
-                partial(self._blocks(jobs).of, span, folds), jobs.read(stored, *span)
+                partial(self.blocks_of(jobs).of, span, folds), jobs.read(stored, *span)
             )
 
     def run(
@@ -95,7 +95,7 @@ class Transforming:
         seen: Seen,
     ) -> Entry:
         """Store the rows. Blocks that an `earlier` entry holds are copied, not computed."""
-        rows = self._rows_in_block()
+        rows = self.rows_in_block()
         spans, folds = blocks.spans(self.count, rows), self.fold_of_row
         keys, known = [], {}
         if earlier and self.count >= rows and folds is None:
@@ -103,7 +103,7 @@ class Transforming:
             known = _known_blocks(jobs, earlier(set(keys)), dict(zip(spans, keys, strict=True)))
         computed = jobs.executor.map(
             self.node,
-            self._blocks(jobs),
+            self.blocks_of(jobs),
             ((s, None if folds is None else folds[slice(*s)]) for s in spans if s not in known),
             seen,
         )
@@ -120,15 +120,15 @@ class Transforming:
             stored = jobs.session.save(calls.alike(in_order()))
         return Entry(key, {"rows": stored}, blocks=keys, block_rows=rows if keys else 0)
 
-    def _rows_in_block(self) -> int:
+    def rows_in_block(self) -> int:
         inputs = (stored for named in self.views[0].inputs.values() for _, stored in named)
         return blocks.rows_in_block(self.count, blocks.text_bytes(inputs))
 
-    def _blocks(self, jobs: Jobs) -> "_Blocks":
+    def blocks_of(self, jobs: Jobs) -> "Blocks":
         views, definition = {k: v.opened(jobs) for k, v in self.views.items()}, self.node.definition
         # polars has no way to keep the order of `value_counts`.
         is_tried = definition.is_tried or "ValueCounts" in definition.keyed.strings
-        return _Blocks(self.node.step, views, self.offset, self.folder, is_tried)
+        return Blocks(self.node.step, views, self.offset, self.folder, is_tried)
 
     def _block_key(self, jobs: Jobs, start: int, stop: int) -> str:
         (view,) = self.views.values()
@@ -160,7 +160,7 @@ def _known_blocks(
 
 
 @dataclass
-class _Blocks:
+class Blocks:
     """Computes any one block, in whichever process it is."""
 
     step: Step
@@ -190,14 +190,16 @@ class _Blocks:
         source_order = np.argsort(np.concatenate(list(members.values())))
         return stacked(list(calls.alike(parts)))[source_order]  # type: ignore[no-any-return]
 
-    def _through(self, place: int, span: Span, members: NDArray[np.intp] | None) -> Value:
-        view = self.views[place]
-        if place not in self._loaded:
+    def prepared(self, fold: int) -> calls.Prepared:
+        if fold not in self._loaded:
+            view = self.views[fold]
             borrowed = {f: list(map(read_all, states)) for f, states in view.borrowed.items()}
-            self._loaded[place] = calls.Prepared(
-                self.step, read_all(view.state), borrowed, self.folder
-            )
+            state = read_all(view.state)
+            self._loaded[fold] = calls.Prepared(self.step, state, borrowed, self.folder)
+        return self._loaded[fold]
+
+    def _through(self, fold: int, span: Span, members: NDArray[np.intp] | None) -> Value:
         places = np.arange(*span) if members is None else members + span[0]
         positions = None if self.offset is None else places + self.offset
-        inputs = blocks.read_block(view.inputs, span, members)
-        return self._loaded[place].transform(len(places), inputs, positions)
+        inputs = blocks.read_block(self.views[fold].inputs, span, members)
+        return self.prepared(fold).transform(len(places), inputs, positions)

@@ -14,7 +14,10 @@ def add_commands(command: Callable[..., ArgumentParser]) -> None:
     origin = new.add_mutually_exclusive_group(required=True)
     origin.add_argument("--train", metavar="FILE", help="the labelled rows")
     origin.add_argument(
-        "--from", dest="shipped", metavar="RECIPE", help="vkcup, quora, vkcup_stack or quora_stack"
+        "--from",
+        dest="shipped",
+        metavar="RECIPE",
+        help="vkcup, quora, vkcup_stack, quora_stack or quora_encoder",
     )
     new.add_argument("--test", metavar="FILE", help="the rows to predict")
     new.add_argument("--metric", help=f"{METRICS}; default: by the target")
@@ -25,6 +28,13 @@ def add_commands(command: Callable[..., ArgumentParser]) -> None:
         action="extend",
         default=[],
         help="a file in which both look up more columns, or a file for each",
+    )
+    new.add_argument(
+        "--encoder",
+        metavar="MODEL",
+        nargs="?",
+        const="",
+        help="add a transformer's vectors; default: a small model that suits the language",
     )
     columns = new.add_argument_group("columns, where the guess is wrong")
     columns.add_argument("--id", metavar="NAME", help="the column that identifies a row")

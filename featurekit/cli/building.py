@@ -54,7 +54,7 @@ def _reasons(outcome: Outcome, *obvious: str) -> list[str]:
     lines = [
         f"{name}: {reason}"
         for name, feature in outcome.features.items()
-        for reason in feature.reasons
+        for reason in [*feature.reasons, *feature.remarks]
         if reason not in obvious
     ]
     return ["", *lines] if lines else []

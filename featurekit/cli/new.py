@@ -74,6 +74,7 @@ def _drafted(recipe: Path, options: Namespace) -> Draft:
         reading_options(options),
         Given(options.id, options.target, options.text, options.metric),
         options.order and options.order.split(","),
+        str(absolute(model)) if (model := options.encoder) and Path(model).is_dir() else model,
     )
     try:
         with without_a_recipe():

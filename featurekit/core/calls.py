@@ -61,6 +61,9 @@ class Prepared:
         rows = Rows(count, inputs, self._borrowed, positions=positions, folder=self._folder)
         return _checked(self._step, rows, self._step.transform(rows, self._prepared))
 
+    def remarks(self, count: int, inputs: Mapping[str, Named]) -> Mapping[str, int]:
+        return self._step.remarks(Rows(count, inputs, self._borrowed), self._prepared)
+
 
 def _checked(step: Step, rows: Rows, result: Any) -> Value:
     value = _from_pandas(result)

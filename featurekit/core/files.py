@@ -48,6 +48,18 @@ def file(path: str | os.PathLike[str]) -> File:
     return File(found)
 
 
+def folder_if_any(given: str | os.PathLike[str]) -> File | None:
+    """Declare a folder, unless it is given as a text that names none and looks like no path."""
+    path, moved = Path(given).expanduser(), _moved.get()
+    if isinstance(given, File):
+        return given
+    if moved is not None:
+        match = _best_match(path, moved)
+        return File(match) if match is not path else None
+    is_path = not isinstance(given, str) or given.startswith((".", "~")) or path.is_absolute()
+    return file(path) if is_path or (Site.of_caller().folder / path).is_dir() else None
+
+
 def is_content(path: Path) -> bool:
     """A file that holds data. SQLite's log holds new rows, and is empty for a mere reader."""
     if not os.path.isfile(path) or path.parent.name == "__pycache__":  # noqa: PTH113

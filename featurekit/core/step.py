@@ -13,6 +13,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from featurekit.core.batching import Batching
 from featurekit.core.rows import Borrowed, Rows, declared, only_state
 from featurekit.errors import FeaturekitError, Site, refuse_unknown
 
@@ -57,6 +58,9 @@ class Step:
 
     supervised: ClassVar[bool] = False
     """Whether `fit` reads `rows.target`. Training rows are then transformed out of fold."""
+
+    per_row: ClassVar[bool] = False
+    """Whether rows are so dear that each distinct one is stored, and never computed again."""
 
     site: ClassVar[Site]
 
@@ -127,6 +131,14 @@ class Step:
     def column_names(self, state: State) -> Sequence[str] | pl.Series | None:
         """Names for the columns of a matrix. Without them, they are numbered."""
         return None
+
+    def batching(self) -> Batching:
+        """With `per_row`: how rows are handed to `transform`."""
+        return Batching()
+
+    def remarks(self, rows: Rows, state: Any) -> Mapping[str, int]:
+        """With `per_row`: counts of rows for `build` to tell, such as {"were cut": 3}."""
+        return {}
 
     def check_inputs(self, steps: Mapping[str, Sequence[Step | None]]) -> None:
         """Refuse steps that it cannot read, now that names stand for them. None is a column."""

@@ -104,6 +104,8 @@ def _numbers(name: str, value: Value) -> NDArray[np.float32]:
     if not isinstance(value, pl.Series | pl.DataFrame):
         return _dense(name, value).astype(np.float32, copy=False)
     table = _table(name, value)
+    if any(dtype.is_nested() for dtype in table.dtypes):
+        return np.hstack([_nested_numbers(name, column) for column in table])
     for column, dtype in table.schema.items():
         if not (dtype.is_numeric() or dtype in (pl.Boolean, pl.Null)):
             raise FeaturekitError(
@@ -113,3 +115,20 @@ def _numbers(name: str, value: Value) -> NDArray[np.float32]:
     if forks.can_query():
         return table.cast(pl.Float32).to_numpy(order="c", writable=True)
     return np.column_stack([column.cast(pl.Float32).to_numpy() for column in table])
+
+
+def _nested_numbers(name: str, column: pl.Series) -> NDArray[np.float32]:
+    """A column for each field of a struct, and for each place in lists of one length."""
+    if column.dtype == pl.Struct:
+        return _numbers(name, column.struct.unnest())
+    if not column.dtype.is_nested():
+        return _numbers(name, column.to_frame())
+    dtype: Any = column.dtype
+    widths = column.list.len().drop_nulls().unique() if dtype == pl.List else [dtype.size]
+    if not (dtype.inner.is_numeric() and len(widths) == 1):
+        raise FeaturekitError(
+            f"a matrix holds numbers, but column {quoted(column.name)} of {quoted(name)} holds "
+            f"{column.dtype}{' of several lengths' * (len(widths) > 1)}. Read it with table(), or "
+            "turn it into numbers with a step like fk.Tfidf."
+        )
+    return column.cast(pl.Array(pl.Float32, widths[0])).to_numpy(writable=True)

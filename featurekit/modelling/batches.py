@@ -23,10 +23,19 @@ class Batch(NamedTuple):
     """The tokens of each row that are in the batch."""
 
 
+class SubwordBatch(NamedTuple):
+    rows: NDArray[np.int64]
+    ids: NDArray[np.int64]
+    """Rows by tokens, padded with the tokeniser's own id."""
+    mask: NDArray[np.int64]
+    """1 for a token, and 0 for padding."""
+    types: NDArray[np.int64]
+
+
 class Batches:
     """Each batch is as wide as its rows need. For PyTorch: DataLoader(batches, batch_size=None).
 
-    sequences: the table of an `fk.Sequences` feature.
+    sequences: the table of an `fk.Sequences` or `fk.Subwords` feature.
     rows: the rows to use, as indices or a mask, such as one side of a fold. The default is all.
     shuffle: the order then follows from `seed` and `set_epoch` alone.
     bucket: put rows of like length together, which leaves almost no padding.
@@ -47,16 +56,20 @@ class Batches:
         pad: Literal["end", "start"] = "end",
         seed: int = 0,
     ) -> None:
-        if not (isinstance(sequences, pl.DataFrame) and {"ids", "flags"} <= {*sequences.columns}):
+        columns = sequences.columns if isinstance(sequences, pl.DataFrame) else []
+        beside = "types" if "padding" in columns else "flags"
+        if not {"ids", beside} <= {*columns}:
             raise FeaturekitError(
-                'expected the table of an fk.Sequences feature, as in train.table("sequences").'
+                "expected the table of an fk.Sequences or fk.Subwords feature, as in "
+                'train.table("sequences").'
             )
         if size < 1:
             raise FeaturekitError(f"a batch needs at least one row, not {size}.")
         check_cut(percentile, truncate, pad)
         # Only numpy arrays are kept, because polars can hang in a DataLoader's forked worker.
         ids, self._offsets = flattened(sequences["ids"])
-        self._ids, self._flags = ids.to_numpy(), flattened(sequences["flags"])[0].to_numpy()
+        self._ids, self._beside = ids.to_numpy(), flattened(sequences[beside])[0].to_numpy()
+        self._padding = next(iter(sequences["padding"]), 0) if beside == "types" else None
         self._lengths = np.diff(self._offsets)
         self._rows = _chosen(rows, len(sequences))
         self._size, self._shuffle, self._bucket, self._seed = size, shuffle, bucket, seed
@@ -76,13 +89,13 @@ class Batches:
     def __len__(self) -> int:
         return len(self._members)
 
-    def __iter__(self) -> Iterator[Batch]:
+    def __iter__(self) -> Iterator[Batch | SubwordBatch]:
         return map(self._batch, self._members)
 
-    def __getitem__(self, index: int) -> Batch:
+    def __getitem__(self, index: int) -> Batch | SubwordBatch:
         return self._batch(self._members[index])
 
-    def _batch(self, rows: NDArray[np.int64]) -> Batch:
+    def _batch(self, rows: NDArray[np.int64]) -> Batch | SubwordBatch:
         width = length_at(self._lengths[rows], self._percentile)
         lengths = np.minimum(self._lengths[rows], width)
         first = (
@@ -91,9 +104,12 @@ class Batches:
         places = np.arange(width) - (0 if self._pad == "end" else (width - lengths)[:, None])
         filled = (places >= 0) & (places < lengths[:, None])
         sources = (first[:, None] + places)[filled]
-        ids, flags = np.zeros(filled.shape, np.int64), np.zeros(filled.shape, np.uint8)
-        ids[filled], flags[filled] = self._ids[sources], self._flags[sources]
-        return Batch(rows.copy(), ids, unpacked(flags), lengths)
+        ids = np.full(filled.shape, self._padding or 0, np.int64)
+        beside = np.zeros(filled.shape, np.uint8)
+        ids[filled], beside[filled] = self._ids[sources], self._beside[sources]
+        if self._padding is None:
+            return Batch(rows.copy(), ids, unpacked(beside), lengths)
+        return SubwordBatch(rows.copy(), ids, filled.astype(np.int64), beside.astype(np.int64))
 
 
 def _chosen(rows: ArrayLike | None, count: int) -> NDArray[np.int64]:

@@ -17,12 +17,11 @@ from featurekit.results.features import Features
 from featurekit.results.split import Split, chosen
 from featurekit.scoring.decision import Contest
 from featurekit.scoring.goals import Goal, goals_of
-from featurekit.scoring.metrics import METRICS, Score
+from featurekit.scoring.metrics import Score, check_metric
 from featurekit.steps.models.folds import Folds
 from featurekit.steps.models.linear import Linear
 from featurekit.steps.models.outcomes import is_quantity
 from featurekit.store.records import Task
-from featurekit.text.column import check_choice
 
 _MOST_CLASSES = 200
 
@@ -60,7 +59,7 @@ def evaluate(
     if max_rows < 10:
         raise FeaturekitError(f"an evaluation needs at least 10 rows, not {max_rows}.")
     if metric is not None:
-        check_choice(metric, METRICS, "metric")
+        check_metric(metric)
     labels = _labels(train, list(manifest.splits[train.name].target))
     sample = _sample(labels, max_rows, manifest.task)
     goals, usual = goals_of(labels[sample], manifest.task, metric or manifest.task.metric)

@@ -13,13 +13,12 @@ import polars as pl
 from featurekit.core.step import Step
 from featurekit.errors import FeaturekitError, Site, choices, pointing_at, quoted, refuse_unknown
 from featurekit.recipe.scope import Scope
-from featurekit.scoring.metrics import METRICS
+from featurekit.scoring.metrics import METRICS, check_metric
 from featurekit.sources.source import as_source
 from featurekit.sources.targets import Kind, Target
 from featurekit.steps.models.blend import Blend, Predictions
 from featurekit.steps.models.folds import Folds
 from featurekit.store.records import BUILD_NAME, MODEL
-from featurekit.text.column import check_choice
 
 
 class Recipe:
@@ -156,7 +155,7 @@ class Recipe:
                 f"folds must be an fk.Folds, such as fk.Folds(5), not {self.folds!r}."
             )
         if self.metric is not None:
-            check_choice(self.metric, METRICS, "metric")
+            check_metric(self.metric)
             if self.kind not in METRICS[self.metric].kinds:
                 raise FeaturekitError(f'{self.metric} cannot score a target of kind "{self.kind}".')
         for name, definition in self.features.items():

@@ -140,6 +140,11 @@ class Features(Mapping[str, Split]):
         ids = self._open(self.manifest.splits[self[rows].name].ids).read()
         return submission(self._decision, self.manifest.id_column, ids, self._predictions(rows))
 
+    @property
+    def classes(self) -> dict[str, list[Any]]:
+        """With a model: each target's values in order. Of two, the later is positive."""
+        return self._decision.classes()
+
     def score(self) -> Validation:
         """How the recipe's model does on each fold, with all of it made without that fold."""
         from featurekit.results.validation import validated

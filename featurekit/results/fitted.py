@@ -75,6 +75,11 @@ class FittedRecipe(ABC):
         return list(self._learned.columns.forms)
 
     @property
+    def classes(self) -> dict[str, list[Any]]:
+        """As on `Features`."""
+        return self._learned.decision.classes() if self._learned.decision else {}
+
+    @property
     def id_column(self) -> str | None:
         return self._plan.recipe.id
 

@@ -12,6 +12,8 @@ class FeatureOutcome:
     """The parts that were not in the cache: "fit", and splits by name."""
     seconds: float
     reasons: list[str]
+    remarks: list[str]
+    """Such as how many texts were cut."""
 
 
 @dataclass(frozen=True)

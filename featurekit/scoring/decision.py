@@ -47,15 +47,30 @@ class Decision(Struct, frozen=True):
     scales: list[list[Scale]]
     weights: list[float]
     cuttings: list[Cutting | None]
+    is_one_hot: bool
+    """Whether the targets are the classes of one, so that each row has exactly one of them."""
+
+    def classes(self) -> dict[str, list[Any]]:
+        """Each target's values in order, as they are written."""
+        return {
+            goal.name: [back.get(label, label) for label in goal.classes]
+            for goal in self.goals
+            for back in [dict(zip(*self.task.written.get(goal.name, ([], [])), strict=True))]
+        }
 
     def answers(self, predicted: Predicted) -> list[Array]:
         """For each goal, what the metric reads: probabilities, places of classes, or numbers."""
         reads, answers = METRICS[self.metric].reads, []
         blended = _blended(_scaled(predicted, self.scales), self.weights)
+        if self.is_one_hot:
+            shares = np.hstack(blended).clip(1e-15) / np.hstack(blended).clip(1e-15).sum(1)[:, None]
+            if reads == "labels":
+                return [(shares.argmax(axis=1) == k).astype(int) for k in range(len(blended))]
+            return np.hsplit(shares, len(blended))
         for goal, values, cutting in zip(self.goals, blended, self.cuttings, strict=True):
             if cutting is not None:
                 places = cutting.classes(values)
-                answers.append(places if reads == "labels" else np.take(goal.classes, places) * 1.0)
+                answers.append(places if reads == "labels" else np.take(goal.classes, places))
             elif reads == "numbers":
                 bounds: Any = (None, None) if self.task.ranks else goal.bounds
                 answers.append(values[:, 0].clip(*bounds))
@@ -98,7 +113,13 @@ class Contest:
             cutting_for(self.metric, *each)
             for each in zip(self.goals, truths, _blended(scaled, shares), strict=True)
         ]
-        return Decision(self.metric, self.task, self.goals, scales, shares, cuttings)
+        are_flags = len(self.goals) > 1 and all(len(goal.classes) == 2 for goal in self.goals)
+        is_one_hot = (
+            self.metric in ("log_loss", "accuracy")
+            and are_flags
+            and bool((np.sum(self.truths, axis=0) == 1).all())
+        )
+        return Decision(self.metric, self.task, self.goals, scales, shares, cuttings, is_one_hot)
 
     def scores(self, cuts: Sequence[Cut], usable: Array) -> Array:
         """Each fold's mean over the goals, or NaN. A decision is fitted on `usable` rows only."""
@@ -107,6 +128,11 @@ class Contest:
     def _score(self, decision: Decision, rows: Array) -> float:
         metric, scores = METRICS[self.metric], []
         answers = decision.answers(_rows(self.predicted, rows))
+        if decision.is_one_hot and len(rows):
+            own, said = np.argmax(self.truths, axis=0)[rows], np.column_stack(answers)
+            if metric.reads == "labels":
+                return metric.function(own, said.argmax(axis=1), len(answers))
+            return metric.function(own, said)
         for goal, truth, answer in zip(self.goals, self.truths, answers, strict=True):
             own = truth[rows]
             needs_both = self.metric not in ("accuracy", "log_loss", "rmse", "mae")

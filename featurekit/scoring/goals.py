@@ -52,7 +52,9 @@ def goals_of(labels: pl.DataFrame, task: Task, metric: str | None) -> tuple[list
         is_number = column.dtype.is_numeric() or column.dtype == pl.Boolean
         is_endless = len(values) > _MOST_STEPS and (is_amount or column.dtype.is_float())
         if (is_amount and not is_number) or (is_endless and kind in ("classes", "ordered")):
-            cure = "" if is_number else " For words that have an order, use fk.Target(order=[...])."
+            cure = " For words that have an order, use fk.Target(order=[...])."
+            if is_number:
+                cure = f" For two classes, use target=pl.col({quoted(column.name)}) >= 0.5."
             raise FeaturekitError(
                 f"{quoted(metric or kind)} cannot score {quoted(column.name)}, which holds "
                 f"{len(values):,} values of type {column.dtype}. Choose another metric.{cure}"

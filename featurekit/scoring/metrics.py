@@ -8,6 +8,9 @@ from typing import Any, Literal, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from featurekit.errors import FeaturekitError
+from featurekit.text.column import check_choice
+
 Array = NDArray[Any]
 
 
@@ -77,6 +80,12 @@ def _accuracy(truth: Array, predicted: Array, classes: int, **more: Any) -> floa
 def _qwk(truth: Array, predicted: Array, classes: int, **more: Any) -> float:
     kappa = _scikit("cohen_kappa_score")
     return kappa(truth, predicted, labels=np.arange(classes), weights="quadratic", **more)
+
+
+def check_metric(name: str) -> None:
+    if name == "rmsle":
+        raise FeaturekitError('rmsle is metric="rmse" with target=pl.col("price").log1p().')
+    check_choice(name, METRICS, "metric")
 
 
 METRICS = {

@@ -1,6 +1,7 @@
 """Predictions as a competition wants them written."""
 
-from collections.abc import Iterator
+import os
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -21,20 +22,19 @@ def submission(
     pairs = zip(decision.goals, decision.of_table(table), strict=True)
     columns = [column for goal, answer in pairs for column in _written(decision, goal, answer)]
     if decision.task.listed and METRICS[decision.metric].reads == "labels":
-        name, separator = decision.task.listed
-        each = [pl.when(pl.lit(c) == 1).then(pl.lit(c.name[len(name) + 1 :])) for c in columns]
-        columns = [
-            pl.select(pl.concat_str(each, separator=separator, ignore_nulls=True))
-            .to_series()
-            .alias(name)
+        name, separator, quote, opening, closing = decision.task.listed
+        each = [
+            pl.when(pl.lit(column) == 1).then(pl.lit(quote + column.name[len(name) + 1 :] + quote))
+            for column in columns
         ]
+        cells = pl.concat_str(each, separator=separator, ignore_nulls=True)
+        columns = pl.select((pl.lit(opening) + cells + closing).alias(name)).get_columns()
     return pl.DataFrame([ids.alias(id or ROW.strip("_")), *columns])
 
 
 def _written(decision: Decision, goal: Goal, answer: Array) -> Iterator[pl.Series]:
     learned, written = decision.task.written.get(goal.name, ([], []))
-    back = dict(zip(learned, written, strict=True))
-    classes: list[Any] = [back.get(label, label) for label in goal.classes]
+    classes = decision.classes()[goal.name]
     match METRICS[decision.metric].reads:
         case "labels":
             labels = pl.Series(goal.name, classes)
@@ -44,7 +44,7 @@ def _written(decision: Decision, goal: Goal, answer: Array) -> Iterator[pl.Serie
             yield from map(pl.Series, [f"{goal.name}={label}" for label in classes], answer.T)
         case "probabilities":
             yield pl.Series(goal.name, answer[:, 0])
-        case "numbers" if len(back) > 1 and not (
+        case "numbers" if len(learned) > 1 and not (
             isinstance(written[0], str) or decision.task.ranks
         ):
             from scipy.interpolate import PchipInterpolator
@@ -55,18 +55,35 @@ def _written(decision: Decision, goal: Goal, answer: Array) -> Iterator[pl.Serie
             yield pl.Series(goal.name, answer)
 
 
-def like_sample(own: pl.DataFrame, sample: pl.DataFrame, has_ids: bool) -> pl.DataFrame:
+def like_sample(
+    own: pl.DataFrame, sample: pl.DataFrame, has_ids: bool, classes: Mapping[str, list[Any]]
+) -> pl.DataFrame:
     """With the sample's columns and rows, in its order. Its cells are text, as they are written."""
     id, *answers = own.columns
-    places = {folded(name.partition("=")[2]): name for name in answers if "=" in name}
-    places |= {folded(name): name for name in ([id] * has_ids + answers)}
+    for name in answers:  # One probability stands for two classes, and a sample may name either.
+        if (
+            own[name].dtype.is_float()
+            and len(pair := classes.get(name, [])) == 2
+            and len(answers) == 1
+        ):
+            own = own.with_columns(
+                **{f"{name}={pair[0]}": 1 - own[name], f"{name}={pair[1]}": own[name]}
+            )
+    labelled = {folded(name.partition("=")[2]): name for name in own.columns[1:] if "=" in name}
+    places = labelled | {folded(name): name for name in own.columns[not has_ids :]}
     sources = {name: places.get(folded(name)) for name in sample.columns}
+    if len(unknown := [name for name, source in sources.items() if source is None]) > 1:
+        # Such as Class_1 and Class_2 for the classes 1 and 2.
+        prefix = os.path.commonprefix(unknown[-len(labelled) :]).rstrip("0123456789")  # noqa: RUF071
+        sources |= {
+            n: labelled.get(folded(n[len(prefix) :])) for n in unknown if n.startswith(prefix)
+        }
     unknown = [name for name, source in sources.items() if source is None]
-    unused = [name for name in answers if name not in sources.values()]
-    if id not in sources.values() and len(unknown) > len(unused):
+    unused = [] if {*sources.values()} - {id, None} else answers
+    if id not in sources.values() and len(unknown) > (len(unused) == 1):
         sources[unknown.pop(0)] = id
     if len(unknown) == len(unused) == 1:
-        sources[unknown.pop()] = unused.pop()
+        sources[unknown.pop()] = unused[0]
     for name in unknown:
         known = choices(name, answers, "predicted columns")
         raise FeaturekitError(f"it has a column {quoted(name)}, which the model lacks. {known}")

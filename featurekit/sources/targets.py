@@ -77,7 +77,7 @@ class Target:
                 if len(self._given) > 1:
                     raise FeaturekitError(f"a list of labels, as {quoted(name)} is, stands alone.")
                 listed, learned = (
-                    [name, self.separator or ","],
+                    [name, *_form(known[name], self.separator or ",")],
                     _indicators(name, expression, values),
                 )
                 continue
@@ -85,7 +85,7 @@ class Target:
                 expression = _in_order(expression, values, self.order)
                 written[name] = list(range(len(self.order))), list(self.order)
             elif not expression.meta.is_column():
-                _require_values(values, expression)
+                _require_values(values)
                 if len(roots) == 1 and (way_back := _way_back(expression, known[name])):
                     written[name] = way_back
             learned[name] = expression
@@ -100,6 +100,16 @@ def _split(cells: pl.Expr, separator: str) -> pl.Expr:
     """Brackets and quotes go, since pandas writes a list as "['a', 'b']"."""
     items = cells.cast(pl.String).fill_null("").str.strip_chars("[] ").str.split(separator)
     return items.list.eval(pl.element().str.strip_chars(" \t'\"")).list.filter(pl.element() != "")
+
+
+def _form(cells: pl.Series, separator: str) -> list[str]:
+    """What is written between two labels, around each, before them all, and after."""
+    if cells.dtype != pl.String:
+        return [separator, "", "", ""]
+    spaced = separator + " " * cells.str.contains(f"{separator} ", literal=True).any()
+    if not cells.str.starts_with("[").any():
+        return [spaced, "", "", ""]
+    return [spaced, next((q for q in "'\"" if cells.str.starts_with(f"[{q}").any()), ""), "[", "]"]
 
 
 def _indicators(name: str, lists: pl.Expr, values: pl.Series) -> dict[str, pl.Expr]:
@@ -123,11 +133,11 @@ def _in_order(expression: pl.Expr, values: pl.Series, order: Sequence[Any]) -> p
     return expression.replace_strict(listed, range(len(order)), default=None, return_dtype=pl.Int64)
 
 
-def _require_values(values: pl.Series, expression: pl.Expr) -> None:
+def _require_values(values: pl.Series) -> None:
     missing = values.is_null() | (~values.is_finite() if values.dtype.is_float() else False)
     if missing.any():
         raise FeaturekitError(
-            f"the target {expression} is {values.filter(missing)[0]} in training row "
+            f"the target's expression is {values.filter(missing)[0]} in training row "
             f"{missing.arg_true()[0] + 1} ({missing.sum():,} in all). Clip it, or remove the rows."
         )
 

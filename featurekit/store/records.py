@@ -42,7 +42,7 @@ class Task(Struct, frozen=True):
     columns: list[str] = []
     """The labels, as steps learn them."""
     listed: list[str] = []
-    """If those are one list of labels: its column, and what stands between two labels."""
+    """If those are one list of labels: its column, its separator, quote and brackets."""
     written: dict[str, tuple[list[Any], list[Any]]] = {}
     """For a target that is learned in another form: values in order, and each as it is written."""
     kind: Literal["classes", "ordered", "amount"] | None = None
@@ -67,9 +67,11 @@ class Entry(Struct, frozen=True):
     observed: dict[str, str] = {}
     """The files that its code was seen or likely to use, each with a hash."""
     generation: int = 0
-    """Set in the one kind of entry that is replaced: the note of a definition's generation."""
+    """Set in the note of a definition's generation, which is replaced."""
     task: Task = Task()
     """With the sources: what their labels turned out to be."""
+    absorbed: list[str] | None = None
+    """Set in a list of shards, which is replaced too: those that were merged into others."""
 
 
 class Parameter(Struct, frozen=True):

@@ -68,7 +68,7 @@ def collect(store: Store, max_bytes: float | None, max_age: float | None, dry_ru
     """Remove the oldest builds until the store meets both limits.
 
     Pinned and latest builds stay, and so does all that a running build uses. Without a limit,
-    only what belongs to no build goes.
+    only what belongs to no build goes, but for single rows.
     """
     if not (store.root / "locks").is_dir():
         return Sweep([], 0, 0, 0)
@@ -91,7 +91,7 @@ def collect(store: Store, max_bytes: float | None, max_age: float | None, dry_ru
         ):
             too_old = max_age is not None and time.time() - root.lstat().st_mtime > max_age
             too_large = max_bytes is not None and kept > max_bytes
-            leftover = max_age is None and max_bytes is None and root.parent.name == "entries"
+            leftover = max_age is None and max_bytes is None and _is_leftover(store, root)
             if too_old or too_large or leftover:
                 holders.subtract(roots[root])
                 released = [path for path in roots[root] if not holders[path] and path in sizes]
@@ -128,6 +128,13 @@ def _roots(store: Store) -> dict[Path, set[Path]]:
             builds[path] |= entries.get(store.path("entries", f"{key}.json"), set())
     in_builds = set().union(*builds.values())
     return builds | {path: held for path, held in entries.items() if path not in in_builds}
+
+
+def _is_leftover(store: Store, root: Path) -> bool:
+    """The rows of a build that was cut short were paid for, and the next one needs them."""
+    if root.parent.name != "entries":
+        return False
+    return not ((entry := store.entry(root.stem)) and entry.absorbed is not None)
 
 
 def _protected(store: Store) -> set[Path]:

@@ -18,7 +18,7 @@ SPLITS = {"train": TRAIN, "test": NEW, "empty": NEW.clear()}
 SUPPORT = {"tokens": pl.col("text").str.split(" "), "other": pl.col("text").str.slice(4)}
 SIDES = list(map(fk.Tfidf(["text", "other"]).of, ["text", "other"]))
 NEAR = fk.Neighbors("Tfidf", ranks=[1, 3])
-# Each feature is named after its step. A function is given a file of word vectors.
+# Each feature is named after its step. A function is given a file of word vectors, and a model.
 CASES = {
     "Aggregate": fk.Aggregate("text", pl.col("n").mean(), rows=pl.len()),
     "Bm25": fk.Bm25("text"),
@@ -29,6 +29,7 @@ CASES = {
     "Dates": fk.Dates(pl.col("n").cast(pl.Date).cast(pl.String)),
     "Difference": fk.Difference(*SIDES),
     "Embedding": fk.Embedding("tokens", ["Vectors", "TrainedVectors"]),
+    "Encoder": lambda _, model: fk.Encoder("text", model),
     "Hashed": fk.Hashed("text", n_features=64),
     "IsIn": fk.IsIn("text", ["a dog"]),
     "Linear": fk.Linear(["Tfidf", "Columns"]),
@@ -39,16 +40,18 @@ CASES = {
     "Occurrences": fk.Occurrences(["text", "other"]),
     "OutOfFold": fk.OutOfFold("Tfidf", LogisticRegression()),
     "Overlap": fk.Overlap("text", "other"),
+    "PerRow": fk.PerRow("text", lambda texts: [len(text or "") for text in texts]),
     "Pooled": fk.Pooled("tokens", "Embedding", "idf"),
     "Product": fk.Product("Pooled", "Pooled"),
     "Scaled": fk.Scaled("Columns"),
     "Sequences": fk.Sequences("tokens", "Embedding"),
     "Spelling": fk.Spelling("text", dictionary=["cat"], min_length=3),
+    "Subwords": lambda _, model: fk.Subwords("text", model),
     "TargetEncoding": fk.TargetEncoding("text"),
     "Tfidf": fk.Tfidf("text"),
     "TrainedVectors": fk.TrainedVectors("tokens", 4, min_count=1, buckets=50),
     "Transformer": fk.Transformer("Tfidf", TruncatedSVD(2)),
-    "Vectors": lambda file: fk.Vectors(file),
+    "Vectors": lambda file, _: fk.Vectors(file),
     "WordFrequencies": fk.WordFrequencies("text"),
 }
 STATE_ONLY = {"Embedding", "TrainedVectors", "Vectors"}
@@ -56,10 +59,12 @@ with_rows = pytest.mark.parametrize("name", sorted(CASES.keys() - STATE_ONLY))
 
 
 @pytest.fixture(scope="module")
-def build(tmp_path_factory):
+def build(tmp_path_factory, tiny_model):
     folder = tmp_path_factory.mktemp("contract")
     (vectors := folder / "vectors.txt").write_text("the 1 0\ncat 0 1\ndog 1 1\n")
-    steps = {name: case(vectors) if callable(case) else case for name, case in CASES.items()}
+    steps = {
+        name: case(vectors, tiny_model) if callable(case) else case for name, case in CASES.items()
+    }
     if not find_spec("gensim"):  # It is an extra, which only that step needs.
         steps["TrainedVectors"] = fk.Vectors(vectors)
 

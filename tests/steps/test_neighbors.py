@@ -82,3 +82,18 @@ def test_misuse(build_frames):
         build_frames({"near": fk.Neighbors("text")}, PAIRS)
     with pytest.raises(fk.FeaturekitError, match="training split to fit_on"):
         build_frames({"l": fk.NeighborLabels(NEAR)}, PAIRS, PAIRS, fit_on="test")
+
+
+@pytest.mark.parametrize(("count", "least_found"), [(300, 1), (50_100, 0.97)])
+def test_dense_vectors_find_their_nearest(build_frames, count, least_found):
+    vectors = np.random.default_rng(0).normal(size=(count + 50, 6)).astype(np.float32)
+    vectors[0] = 0
+    rows = pl.DataFrame({"v": vectors})
+    built = build_frames(
+        {"near": fk.Neighbors("v", ranks=[1, 3], effort=1500)}, rows[:count], rows[count:]
+    )
+    for split, first, own in (("train", 1, 1), ("test", count, 0)):
+        exact = np.sort(cosine_similarity(vectors[first : first + 50], vectors[:count]))
+        found = built[split].array("near")[own : own + 50]
+        assert np.isclose(found, exact[:, [-1 - own, -3 - own]], atol=1e-5).mean() >= least_found
+    assert not built["train"].array("near")[0].any()

@@ -13,7 +13,7 @@ from featurekit.engines.linear.descent import Floats, Longs
 from featurekit.engines.linear.lanes import LANES, aligned_zeros
 from featurekit.engines.threads import on_threads, thread_count
 
-_MOST_EPOCHS = 300
+_MOST_EPOCHS, _MOST_TRIAL_EPOCHS = 300, 10
 _NEVER = 1e-12
 """The share of a class that no row has."""
 
@@ -76,7 +76,7 @@ def solutions(design: Design, problems: Sequence[Problem], tolerance: float) -> 
     rows = np.arange(design.count)
 
     def solved(group: Sequence[Problem]) -> list[Solution]:
-        return _Group(design, group, rows).solved(tolerance).solutions()
+        return _Group(design, group, rows).solved(tolerance, _MOST_EPOCHS).solutions()
 
     return _in_groups(solved, problems)
 
@@ -88,7 +88,8 @@ def margins(
     asked = {id(problem): own for problem, own in trials}
 
     def solved(group: Sequence[Problem]) -> list[NDArray[np.float64]]:
-        return _Group(design, group, rows).solved(tolerance).margins([asked[id(p)] for p in group])
+        done = _Group(design, group, rows).solved(tolerance, _MOST_TRIAL_EPOCHS)
+        return done.margins([asked[id(problem)] for problem in group])
 
     return _in_groups(solved, [problem for problem, _ in trials])
 
@@ -135,7 +136,7 @@ class _Group:
         self.truth[members, lanes] = truth
         self.costs[members, lanes] = weights[:, None] / problem.strength
 
-    def solved(self, tolerance: float) -> "_Group":
+    def solved(self, tolerance: float, epochs: int) -> "_Group":
         design, width, used = self.design, self.weights.shape[1], self.places[-1].stop
         scales, lengths = self.weights[:0], design.lengths[self.rows, None].astype(np.float32)
         if self.problems[0].naive_bayes:
@@ -144,7 +145,7 @@ class _Group:
         duals, logits = np.zeros((2, *self.costs.shape), np.float32)
         biases, random = np.zeros(width), np.random.default_rng(0)
         running = np.arange(width) < used
-        for epoch in range(_MOST_EPOCHS):
+        for epoch in range(epochs):
             self.intercepts += biases * running  # The method of multipliers brings biases to 0.
             progress = np.zeros((2, width))
             order = random.permutation(len(self.rows))

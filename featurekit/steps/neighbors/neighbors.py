@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from featurekit.core.rows import Rows
 from featurekit.core.step import Input, State, Step
-from featurekit.core.values import Matrix, kind_of
+from featurekit.core.values import kind_of
 from featurekit.errors import FeaturekitError, Site
 
 _MOST_NEIGHBORS = 1000
@@ -22,9 +22,9 @@ class Neighbors(Step):
     It is 0 where fewer than k rows share a term. A copy is another row, with similarity 1.
     A row is compared by the terms that a vocabulary learned from the other rows would have.
 
-    vectors: a sparse matrix, such as an `fk.Tfidf`.
-    effort: how many rows a search may visit, by way of its rarest terms. This keeps the time
-        linear in the rows. None is exact, and quadratic.
+    vectors: a sparse matrix, such as an `fk.Tfidf`, or a dense one, such as an `fk.Encoder`.
+    effort: how many rows a search may visit, by way of its rarest terms or its nearest cells. This
+        keeps the time about linear in the rows. None is exact, and quadratic.
     """
 
     vectors: Input
@@ -61,21 +61,34 @@ class Search(Step):
     effort: int | None
 
     def fit(self, rows: Rows) -> State:
+        if kind_of(vectors := _vectors(rows)) == "dense":
+            from featurekit.engines.neighbors.dense import EXACT_ROWS, cell_centres, unit_vectors
+
+            vectors, is_exact = (
+                unit_vectors(vectors),
+                self.effort is None or len(rows) <= EXACT_ROWS,
+            )
+            return {"vectors": vectors, "centres": None if is_exact else cell_centres(vectors)}
         from featurekit.engines.neighbors.index import unit_rows
 
-        return {"vectors": unit_rows(_vectors(rows))}
+        return {"vectors": unit_rows(vectors)}
 
     def rows_kept(self, state: State) -> str:
         return "the vector of each fitted row, which shows its terms"
 
     def prepare(self, state: State) -> Any:
+        if "centres" in state:
+            from featurekit.engines.neighbors.dense import DenseIndex
+
+            return DenseIndex(state["vectors"], state["centres"], self.effort)
         from featurekit.engines.neighbors.index import Index
 
         return Index(state["vectors"], self.effort)
 
     def transform(self, rows: Rows, index: Any) -> pl.DataFrame:
         own = np.full(len(rows), -1) if rows.positions is None else rows.positions
-        queries = index.comparable(_vectors(rows), is_fitted=rows.positions is not None)
+        if kind_of(queries := _vectors(rows)) == "sparse":
+            queries = index.comparable(queries, is_fitted=rows.positions is not None)
         nearest, similarity = index.search(queries, self.count, own)
         return pl.DataFrame({"position": own, "nearest": nearest, "similarity": similarity})
 
@@ -117,14 +130,15 @@ def neighbor_means(
         return np.asarray(np.cumsum(np.where(known, theirs, 0) * weights, 1) / weights.cumsum(1))
 
 
-def _vectors(rows: Rows) -> Matrix:
-    if all(kind_of(value) != "sparse" for _, value in rows.inputs["vectors"]):
+def _vectors(rows: Rows) -> Any:
+    given = [value for _, value in rows.inputs["vectors"]]
+    if all(isinstance(value, pl.Series) and not value.dtype.is_nested() for value in given):
         raise FeaturekitError(
-            "fk.Neighbors compares the rows of a sparse matrix, but got a column or a dense table. "
-            'Give it terms, as in fk.Neighbors(fk.Tfidf("text")).'
+            "fk.Neighbors compares vectors, but got a plain column. Give it terms, as in "
+            'fk.Neighbors(fk.Tfidf("text")), or a dense matrix.'
         )
-    vectors = rows.matrix("vectors")
-    if not np.isfinite(vectors.data).all():
+    vectors = rows.numbers("vectors")
+    if not np.isfinite(vectors if isinstance(vectors, np.ndarray) else vectors.data).all():
         raise FeaturekitError("fk.Neighbors cannot compare null or infinite values. Fill them in.")
     return vectors
 

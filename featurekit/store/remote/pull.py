@@ -13,6 +13,7 @@ from featurekit.store.records import DamagedError, Entry, Manifest, Record, Run,
 from featurekit.store.remote.remote import Remote
 from featurekit.store.remote.transfer import Transfer, move_all
 from featurekit.store.session import Session, writing
+from featurekit.store.shards import joined
 from featurekit.store.store import Store
 
 _CURE = "Delete that file there, and push its build again."
@@ -29,12 +30,14 @@ def pull(
     remote, store = Remote(url), Store(cache)
     manifest, latest = _resolved(remote, build)
     with writing(store) as session:
-        lacking = (key for key in manifest.entries if not session.find(key))
-        entries = list(filter(None, (_entry(remote, key) for key in lacking)))
+        found = {key: session.find(key) for key in manifest.entries}
+        lacking = (key for key, own in found.items() if not own or own.absorbed is not None)
+        entries = list(filter(None, (shared_entry(remote, key) for key in lacking)))
         files = [stored for entry in entries for stored in entry.values.values()]
         moved = _download(remote, session, files + [s for _, s in manifest.files()], progress)
         for entry in entries:
-            session.add(entry)
+            with session.computing(entry.key, lambda: None):
+                session.add(_with_own_shards(session, entry))
         with suppress(FeaturekitError):
             # The record of a build made here also knows its sources, which `fk.load` checks.
             latest = None if store.latest(manifest.name).id == manifest.id else latest
@@ -45,11 +48,22 @@ def pull(
 def fetch(remote: Remote, session: Session, key: str, progress: bool) -> Entry | None:
     """Bring in the entry of `key`, if the shared cache has a sound one."""
     with suppress(DamagedError):
-        if entry := _entry(remote, key):
-            _download(remote, session, entry.values.values(), progress)
-            session.add(entry)
+        if entry := shared_entry(remote, key):
+            own = _with_own_shards(session, entry)
+            _download(
+                remote,
+                session,
+                (entry.values[n] for n in own.values if n in entry.values),
+                progress,
+            )
+            session.add(own)
             return entry
     return None
+
+
+def _with_own_shards(session: Session, entry: Entry) -> Entry:
+    own = session.store.entry(entry.key) if entry.absorbed is not None else None
+    return joined(own, entry) if own else entry
 
 
 def _resolved(remote: Remote, build: str) -> tuple[Manifest, Run | None]:
@@ -70,7 +84,7 @@ def _resolved(remote: Remote, build: str) -> tuple[Manifest, Run | None]:
     return manifest, latest and Run(latest.id, latest.command, [])
 
 
-def _entry(remote: Remote, key: str) -> Entry | None:
+def shared_entry(remote: Remote, key: str) -> Entry | None:
     entry = _record(remote, f"entries/{key}.json", Entry)
     return entry if entry and entry.key == key else None
 

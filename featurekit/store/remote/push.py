@@ -10,8 +10,10 @@ from msgspec import Struct
 
 from featurekit.store import records
 from featurekit.store.records import Run, Stored
+from featurekit.store.remote.pull import shared_entry
 from featurekit.store.remote.remote import Remote
 from featurekit.store.remote.transfer import Transfer, move_all
+from featurekit.store.shards import joined
 from featurekit.store.store import Store
 
 
@@ -47,7 +49,9 @@ def push(
         move_all(missing, upload, progress)
         known = remote.sizes("entries")
         for entry in entries:
-            if f"{entry.key}.json" not in known:
+            if entry.absorbed is not None:
+                put(f"entries/{entry.key}.json", joined(entry, shared_entry(remote, entry.key)))
+            elif f"{entry.key}.json" not in known:
                 put(f"entries/{entry.key}.json", entry)
         put(f"builds/{manifest.reference}.json", manifest)
         # Where the recipe and its data lie on this machine is of no use to another.

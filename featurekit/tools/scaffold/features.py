@@ -13,11 +13,15 @@ from featurekit.tools.scaffold.survey import Roles
 
 _STEMMED = ("russian", "french", "german", "spanish")
 _LONG_TEXT = 200
+_ENGLISH = "sentence-transformers/all-MiniLM-L6-v2"
+_MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 _WORDS = "ngram_range=(1, 2), token_pattern=WORD"
 
 
 class FeatureLines:
-    def __init__(self, roles: Roles, train: pl.DataFrame) -> None:
+    def __init__(
+        self, roles: Roles, train: pl.DataFrame, encoder: str | None, converted: dict[str, str]
+    ) -> None:
         self._roles, self._train = roles, train
         self.languages = {name: language_of(self._texts(name)) for name in roles.texts}
         self.above: list[str] = []
@@ -27,11 +31,19 @@ class FeatureLines:
         """The features' names as literals, by what a model can do with them."""
         self._taken = set(train.columns)  # A feature named like a column would stand in for it.
         self._said: set[str] = set()
+        # Under its column's name, a feature stands in for that column.
+        self.lines += [
+            f"{quoted(name)}: {code},"
+            for name, code in converted.items()
+            if name not in (*roles.unused, *roles.target, roles.id)
+        ]
         self._clean = {column: self._cleaned(column) for column in roles.texts}
         for column in roles.texts:
             self._text(column)
         if roles.pair:
             self._pair()
+        if encoder is not None:
+            self._encoded(encoder)
         self._others()
 
     def _add(self, kind: str, name: Iterable[str], code: str, remark: str = "") -> str:
@@ -129,6 +141,24 @@ class FeatureLines:
         cleans = [self._clean[column] for column in pair]
         self._add("overlap", ["overlap"], f"fk.Overlap({', '.join(cleans)})")
         self._add("overlap", ["occurrences"], f"fk.Occurrences({listed(cleans)})")
+
+    def _encoded(self, model: str) -> None:
+        model = model or (_ENGLISH if {*self.languages.values()} == {"english"} else _MULTILINGUAL)
+        prefix = ', prefix="query: "' * ("e5-" in model.lower())
+        self.above.append(f"MODEL = {quoted(model)}")
+        names = {
+            column: self._add(
+                "vectors",
+                self._name(column, "vectors"),
+                f'fk.Encoder({clean}, MODEL, precision="fast"{prefix})',
+                "A frozen transformer's vectors. Each distinct text is computed only once.",
+            )
+            for column, clean in self._clean.items()
+        }
+        if both := ", ".join(names[column] for column in self._roles.pair):
+            self._add("vectors", ["common", "vectors"], f"fk.Product({both})")
+            self._add("vectors", ["differing", "vectors"], f"fk.Difference({both})")
+            self._add("overlap", ["vectors", "cosine"], f"fk.Cosine({both})")
 
     def _others(self) -> None:
         roles = self._roles

@@ -11,7 +11,7 @@ import polars as pl
 from featurekit.core.files import split_at_glob
 from featurekit.errors import FeaturekitError, Site, quoted
 from featurekit.scoring.goals import Goal, goals_of
-from featurekit.scoring.metrics import METRICS
+from featurekit.scoring.metrics import METRICS, check_metric
 from featurekit.sources.sample import read_sample, sample_in
 from featurekit.sources.sheet import folded
 from featurekit.sources.source import Source, read
@@ -19,7 +19,7 @@ from featurekit.sources.splits import Reader, read_splits, read_whole
 from featurekit.sources.table import read_table
 from featurekit.sources.targets import Target
 from featurekit.store.records import Task
-from featurekit.text.column import check_choice
+from featurekit.tools.scaffold.conversions import conversions
 from featurekit.tools.scaffold.features import FeatureLines
 from featurekit.tools.scaffold.labels import separator_in
 from featurekit.tools.scaffold.starter import Starter
@@ -36,6 +36,8 @@ class Request:
     """Options for `fk.read`."""
     given: Given
     order: Sequence[str] | None
+    encoder: str | None
+    """A model, or "" for one that suits the language."""
 
 
 @dataclass(frozen=True)
@@ -58,7 +60,7 @@ def draft(recipe: Path, request: Request) -> Draft:
     """The recipe's code. Whatever reading would refuse in a build is refused now."""
     given = request.given
     if given.metric is not None:
-        check_choice(given.metric, METRICS, "metric")
+        check_metric(given.metric)
     files = [path for path in (request.train, request.test, *request.joins) if path]
     folder = Path(os.path.commonpath([split_at_glob(path)[0] for path in files]))
     splits, names = _splits(request, folder)
@@ -68,6 +70,12 @@ def draft(recipe: Path, request: Request) -> Draft:
     test = read_table(splits["test"].source, folder, train.columns).frame if request.test else None
     if request.test and (sample := sample_in([request.test.parent, folder])):
         given = replace(given, sample=read_sample(sample).columns)
+    converted = list(conversions(train, test, given.target))
+    expressions = [expression for _, expression, _ in converted]
+    train, test = (
+        train.with_columns(expressions),
+        test if test is None else test.with_columns(expressions),
+    )
     roles = survey(train, test, given)
     if not roles.texts:
         raise FeaturekitError(
@@ -93,7 +101,10 @@ def draft(recipe: Path, request: Request) -> Draft:
     goals, metric = _goals(target, checked.tables["train"], given.metric)
     inside = folder.is_relative_to(Path.cwd())
     data = Path(os.path.relpath(folder, recipe.resolve().parent)) if inside else folder
-    features, sources = FeatureLines(roles, train), {n: d.code for n, d in splits.items()}
+    features, sources = (
+        FeatureLines(roles, train, request.encoder, {name: code for name, _, code in converted}),
+        {n: d.code for n, d in splits.items()},
+    )
     code = Starter(roles, train, target, goals, metric).code(
         recipe.stem, data.as_posix(), sources, features
     )

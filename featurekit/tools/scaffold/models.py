@@ -48,23 +48,29 @@ def model_lines(
     groups = {name: members for name, members in groups.items() if members}
     has_table = bool(groups.keys() & {"overlaps", "table"})
     # Where each of many labels counts alike, the rare ones need the weight.
-    is_balanced = len(goals) > 8 and metric in ("auc", "f1") and not has_table
+    is_balanced = len(goals) > 1 and metric in ("auc", "f1") and not has_table
     balanced = ', class_weight="balanced"' * is_balanced
     linear = {"terms": f"ngrams{balanced}"}
-    if others := [name for name in groups if name != "ngrams" and not is_balanced]:
+    if others := [
+        name for name in groups if name != "ngrams" and not (is_balanced and outputs > 8)
+    ]:
         joined = " + ".join(["ngrams"] * (not roles.pair or len(roles.texts) > 2) + others)
         linear = {
             **(linear if work < _VERY_HEAVY else {}),
-            "pair" if roles.pair else "everything": joined,
+            "pair" if roles.pair else "everything": joined + balanced,
         }
-    if not is_amount and work < _VERY_HEAVY:
+    if not is_amount and work < _VERY_HEAVY and (len(goals) > 1 or outputs <= 30):
         linear["bayes"] = f"ngrams, naive_bayes=True{balanced}"
+    if vectors := features("vectors"):
+        groups["vectors"] = vectors
+        beside = "overlaps" if roles.pair else "ngrams"
+        linear["meaning"] = f"{beside} + vectors{balanced}"
     used = " ".join(linear.values())
     lines = [f"{name} = {listed(members)}" for name, members in groups.items() if name in used]
     lines += ["", "# Each model is fitted out of fold, so a later one may read its predictions."]
     lines += [f"{name} = fk.Linear({arguments})" for name, arguments in linear.items()]
 
-    trees = _trees(outputs, is_amount, has_table, size.rows)
+    trees = {} if is_balanced else _trees(outputs, is_amount, has_table, size.rows)
     if trees:
         # A chain of models needs more folds than it has links.
         can_stack = roles.folds.count > 2 and (work < _HEAVY or outputs <= 2)

@@ -21,8 +21,6 @@ def copy_of(name: str, recipe: Path) -> dict[Path, bytes]:
     if recipe.stem in bases:
         raise FeaturekitError(f"{name} builds on a file called {recipe.name}. Choose another name.")
     needed = [_RECIPES / "samples/README.md", *(_RECIPES / f"{base}.py" for base in bases)]
-    needed += [
-        path for each in (name, *bases) for path in sorted(_RECIPES.glob(f"samples/{each}/*"))
-    ]
+    needed += sorted(_RECIPES.glob(f"samples/{name.partition('_')[0]}/*"))
     files = {recipe.parent / path.relative_to(_RECIPES): path.read_bytes() for path in needed}
     return {recipe: code} | {path: content for path, content in files.items() if not path.exists()}

@@ -56,7 +56,7 @@ class Starter:
             *([f"    model={model.model},"] if model else []),
             ")",
         ]
-        libraries = ["import polars as pl"] * bool(self.roles.categories or self._time_format)
+        libraries = ["import polars as pl"] * any("pl.col(" in line for line in body)
         if model and model.estimators:
             libraries.append(f"from sklearn.ensemble import {', '.join(model.estimators)}")
         head = [

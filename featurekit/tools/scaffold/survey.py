@@ -61,7 +61,7 @@ def survey(train: pl.DataFrame, test: pl.DataFrame | None, given: Given) -> Role
         for name in list(left)
         if test is not None and (name not in theirs or (len(test) and not theirs[name].count()))
     ]
-    id = given.id or _id(list(left.values()), theirs)
+    id = given.id or id_among(list(left.values()), theirs)
     left = {n: column for n, column in left.items() if n != id and not is_called(n, names.INDEX)}
     formats = {n: relations.date_formats([c, theirs.get(n, c.clear())]) for n, c in left.items()}
     dates = {name: found[0] for name, found in formats.items() if len(found) == 1}
@@ -137,7 +137,9 @@ def _require_header(columns: Collection[pl.Series], texts: Sequence[str]) -> Non
         )
 
 
-def _id(columns: list[pl.Series], test: dict[str, pl.Series]) -> str | None:
+def id_among(
+    columns: list[pl.Series], test: dict[str, pl.Series], by_name: bool = False
+) -> str | None:
     def identifies(column: pl.Series) -> bool:
         return (column.dtype.is_integer() or column.dtype == pl.String) and all(
             not rows.has_nulls() and rows.n_unique() == len(rows)
@@ -151,7 +153,9 @@ def _id(columns: list[pl.Series], test: dict[str, pl.Series]) -> str | None:
 
     named = [column for column in columns if is_called(column.name, names.ID)]
     named.sort(key=lambda column: is_called(column.name, names.INDEX))
-    first = [column for column in columns[:1] if identifies(column) and is_serial(column)]
+    first = [
+        column for column in columns[: not by_name] if identifies(column) and is_serial(column)
+    ]
     return next((column.name for column in [*named, *first] if identifies(column)), None)
 
 

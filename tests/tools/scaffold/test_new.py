@@ -225,3 +225,14 @@ def test_the_folds_are_cut_as_the_test_rows_were(project):
     some = pl.col("text").gather(n - (n % 4 == 1))
     assert folds(rows.with_columns(text=some))[0] == {"count": 5, "linked": ["text"]}
     assert folds(rows.with_columns(text=twins + (n % 2).cast(str)))[0] == {"count": 5, "run": 20}
+
+
+def test_lists_of_words_are_a_text(project):
+    rows = pl.DataFrame(
+        {"items": [["sea salt", "rice"], ["olive oil", "flour"]] * 6, "label": FLAGS}
+    )
+    rows.write_ndjson("train.jsonl")
+    assert project.command("new", "mine", "--train", "train.jsonl", "--json").json["texts"] == [
+        "items"
+    ]
+    assert project.build("recipes/mine.py").score().mean == 1

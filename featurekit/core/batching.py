@@ -1,0 +1,59 @@
+"""Dear rows in batches: short enough that a failure loses little, and several at once if asked."""
+
+import time
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from dataclasses import dataclass
+from itertools import islice
+from typing import TypeVar
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+_FIRST_ROWS, _SHORT_SECONDS, _LONG_SECONDS = 8, 0.6, 3
+
+
+@dataclass(frozen=True)
+class Batching:
+    least: int = 1
+    most: int = 256
+    """Between the two, a batch grows or shrinks to take a second or two."""
+    at_once: int = 1
+
+    def slices(self, count: int) -> Iterator[slice]:
+        """The time from one slice to the next counts as that of a batch."""
+        start, size = 0, _FIRST_ROWS
+        while start < count:
+            size, asked = min(max(size, self.least), self.most), time.perf_counter()
+            yield slice(start, start := start + size)
+            seconds = time.perf_counter() - asked
+            # Calls in parallel end in bursts, so one wait says little of how long they take.
+            if self.at_once == 1:
+                size = size * 2 if seconds < _SHORT_SECONDS else size
+                size = int(size * _LONG_SECONDS / seconds / 2) if seconds > _LONG_SECONDS else size
+
+
+def as_finished(
+    function: Callable[[T], R], items: Iterable[T], at_once: int
+) -> Iterator[tuple[T, R]]:
+    """After an error no call starts, and those that are under way still give their results."""
+    if at_once == 1:
+        yield from ((item, function(item)) for item in items)
+        return
+    waiting, error = iter(items), None
+    running: dict[Future[R], T] = {}
+    pool = ThreadPoolExecutor(at_once)
+    try:
+        while True:
+            for item in islice(waiting, 0 if error else at_once - len(running)):
+                running[pool.submit(function, item)] = item
+            if not running:
+                break
+            for future in wait(running, return_when=FIRST_COMPLETED).done:
+                item, error = running.pop(future), error or future.exception()
+                if not future.exception():
+                    yield item, future.result()
+    finally:
+        pool.shutdown(wait=False)
+    if error:
+        raise error

@@ -1,0 +1,1 @@
+"""Transformer encoders: from a model's folder and texts to vectors."""
