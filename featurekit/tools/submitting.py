@@ -53,11 +53,12 @@ class Form:
     def _own_ids(self, sample: Any) -> pl.Series | None:
         """The test rows often have an id where train has none, or has it by another name."""
         columns = read_table(self.rows, self.folder, None).frame.get_columns()
-        asked = [] if sample is None else list(map(folded, sample.columns))
-        shared = (c for c in columns if folded(c.name) in asked and c.name not in self.classes)
-        name = next((c.name for c in shared if c.is_unique().all()), None) or id_among(
-            columns, {}, by_name=True
-        )
+        name = id_among(columns, {}, by_name=True)
+        if sample is not None:
+            asked = set(map(folded, sample.columns)) - set(map(folded, self.classes))
+            name = next(
+                (c.name for c in columns if folded(c.name) in asked and c.is_unique().all()), None
+            )
         return next((column for column in columns if column.name == name), None)
 
     def _spelled(self, table: pl.DataFrame) -> pl.DataFrame:

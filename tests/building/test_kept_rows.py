@@ -124,7 +124,7 @@ def test_without_a_version_its_code_and_its_files_count(project):
     project.write("step.txt", "2")
     project.recipe(
         '{"f": fk.PerRow("n", f)}',
-        'def f(ns): return [n * int(open("step.txt").read()) for n in ns]',
+        "from pathlib import Path\ndef f(ns): return [n * int(Path('step.txt').read_text()) for n in ns]",
     )
     project.build()
     project.write("step.txt", "3")

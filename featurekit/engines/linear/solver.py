@@ -13,7 +13,6 @@ from featurekit.engines.linear.descent import Floats, Longs
 from featurekit.engines.linear.lanes import LANES, aligned_zeros
 from featurekit.engines.threads import on_threads, thread_count
 
-_MOST_EPOCHS, _MOST_TRIAL_EPOCHS = 300, 10
 _NEVER = 1e-12
 """The share of a class that no row has."""
 
@@ -65,30 +64,36 @@ class Problem:
         return np.asarray(counts.sum() / np.count_nonzero(counts) / counts.clip(1)[codes[rows]])
 
 
+class Effort(NamedTuple):
+    tolerance: float
+    """For the duality gap, as a share of the objective."""
+    epochs: int
+
+
 class Solution(NamedTuple):
     coefficients: Floats
     """Columns by outputs."""
     intercepts: NDArray[np.float64]
 
 
-def solutions(design: Design, problems: Sequence[Problem], tolerance: float) -> Iterator[Solution]:
+def solutions(design: Design, problems: Sequence[Problem], effort: Effort) -> Iterator[Solution]:
     """Problems with the same loss and outputs. Only a few solutions are in memory at a time."""
     rows = np.arange(design.count)
 
     def solved(group: Sequence[Problem]) -> list[Solution]:
-        return _Group(design, group, rows).solved(tolerance, _MOST_EPOCHS).solutions()
+        return _Group(design, group, rows).solved(*effort).solutions()
 
     return _in_groups(solved, problems)
 
 
 def margins(
-    design: Design, trials: Sequence[tuple[Problem, Longs]], rows: Longs, tolerance: float
+    design: Design, trials: Sequence[tuple[Problem, Longs]], rows: Longs, effort: Effort
 ) -> Iterator[NDArray[np.float64]]:
     """Learn each problem from its members among `rows`, and give the margins of its other rows."""
     asked = {id(problem): own for problem, own in trials}
 
     def solved(group: Sequence[Problem]) -> list[NDArray[np.float64]]:
-        done = _Group(design, group, rows).solved(tolerance, _MOST_TRIAL_EPOCHS)
+        done = _Group(design, group, rows).solved(*effort)
         return done.margins([asked[id(problem)] for problem in group])
 
     return _in_groups(solved, [problem for problem, _ in trials])

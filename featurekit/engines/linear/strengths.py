@@ -9,14 +9,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from featurekit.engines.linear.descent import Longs
-from featurekit.engines.linear.solver import Design, Problem, Solution, margins, solutions
+from featurekit.engines.linear.solver import Design, Effort, Problem, Solution, margins, solutions
 
 Mask = NDArray[np.bool_]
 
-TOLERANCE = 0.02
+_EPOCHS, _EPOCHS_AS_TRIED = 300, 30
+"""A strength that did best in the few epochs of a trial needs few more."""
 # The best strength grows only slowly with the rows, so a rough fit on a sample finds it.
-_TRIAL_ROWS, _TRIAL_TOLERANCE, _GROWTH = 8000, 0.3, 0.3
-_ENOUGH_SCORED, _SCORABLE_ROWS = 800, 40_000
+_TRIAL_ROWS, _TRIAL, _GROWTH = 8000, Effort(0.3, 10), 0.3
+_ENOUGH_SCORED, _SCORABLE_ROWS = 500, 40_000
 _FACTOR, _FARTHEST, _LEAST_GAIN = 4.0, 3, 0.002
 
 
@@ -26,7 +27,7 @@ def fits(
     memberships: Sequence[Mask],
     folds: NDArray[np.integer],
     strength: float | None,
-    tolerance: float = TOLERANCE,
+    tolerance: float,
 ) -> Iterator[tuple[float, list[Solution]]]:
     """For each set of rows in turn: the strength, and a solution for each of `outputs`.
 
@@ -40,7 +41,9 @@ def fits(
         for members, own in zip(memberships, chosen, strict=True)
         for output in outputs
     ]
-    solved = solutions(design, problems, tolerance)
+    solved = solutions(
+        design, problems, Effort(tolerance, _EPOCHS if strength else _EPOCHS_AS_TRIED)
+    )
     return ((own, list(islice(solved, len(outputs)))) for own in chosen)
 
 
@@ -50,7 +53,8 @@ def _search(
     """Walk a grid for as long as the loss falls on folds that are held out among the members."""
     shuffled = np.random.default_rng(0).permutation(design.count)
     rows, scorable = np.sort(shuffled[:_TRIAL_ROWS]), np.sort(shuffled[:_SCORABLE_ROWS])
-    middle = float(design.lengths.mean() or 1) / (10 if outputs[0].is_logistic else 2)
+    usual = 2 if not outputs[0].is_logistic else 10 if outputs[0].truth.shape[1] < 10 else 80
+    middle = float(design.lengths.mean() or 1) / usual
     inner = [_held_out(members, folds) for members in memberships]
     losses: list[dict[int, float]] = [{} for _ in memberships]
     while wanted := [(k, step) for k, own in enumerate(losses) for step in _next_steps(own)]:
@@ -70,7 +74,7 @@ def _search(
             for scored in [np.concatenate([own for _, own in each])]
             for output in outputs
         ]
-        found = margins(design, trials, rows, _TRIAL_TOLERANCE) if trials else iter(())
+        found = margins(design, trials, rows, _TRIAL) if trials else iter(())
         whose = ((step, each) for (_, step), each in users.items() for _ in outputs)
         for (problem, _), own, (step, each) in zip(trials, found, whose, strict=True):
             for k, scored in each:
