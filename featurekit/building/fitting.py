@@ -153,6 +153,7 @@ class Batch:
         if are_alike and overrides(first.node.step, "fit_each"):
             yield from first.states_of(fits, *given)
             return
+        first.node.definition.reached.forget_memos()  # Before any thread may.
         at_once = 3 * thread_count() if first.node.step.fits_on_threads() else 1
         for start in range(0, len(fits), at_once):
             yield from on_threads(lambda fit: fit.state(*given), fits[start : start + at_once])

@@ -75,7 +75,9 @@ def preview(loaded: Loaded, split: str | None, count: int) -> Preview:
 
 
 def _is_quick(node: Node) -> bool:
-    return not node.fitted and (not node.learns or isinstance(node.step, NgramStep | Spelling))
+    if node.fitted or node.step.per_row:
+        return False
+    return not node.learns or isinstance(node.step, NgramStep | Spelling)
 
 
 def _sample(table: pl.DataFrame, count: int) -> pl.DataFrame:

@@ -124,7 +124,8 @@ def test_without_a_version_its_code_and_its_files_count(project):
     project.write("step.txt", "2")
     project.recipe(
         '{"f": fk.PerRow("n", f)}',
-        "from pathlib import Path\ndef f(ns): return [n * int(Path('step.txt').read_text()) for n in ns]",
+        "from pathlib import Path\n"
+        "def f(ns): return [n * int(Path('step.txt').read_text()) for n in ns]",
     )
     project.build()
     project.write("step.txt", "3")
@@ -183,3 +184,12 @@ def test_misuse(project, function, message):
     project.recipe(f'{{"f": fk.PerRow("n", {function})}}')
     with pytest.raises(fk.FeaturekitError, match=message):
         project.build()
+
+
+def test_preview_save_and_restore_make_no_paid_call(project):
+    project.recipe('{"n": fk.PerRow("text", f, version=1)}', LOGGED)
+    project.command("preview", "recipe.py")
+    project.build().save("saved")
+    restored = fk.restore("saved")
+    assert len(Path("calls.log").read_text().splitlines()) == 6
+    assert restored.transform({"text": "abc"}).array("n").item() == 3

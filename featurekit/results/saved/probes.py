@@ -50,15 +50,13 @@ def made_up(types: Mapping[str, pl.DataType], words: Sequence[str]) -> pl.DataFr
     return pl.DataFrame(columns, height=_COUNT + 1)
 
 
-def results_of(fitted: FittedRecipe, rows: pl.DataFrame) -> Results:
+def results_of(fitted: FittedRecipe, rows: pl.DataFrame, names: list[str]) -> Results:
     """A user's code may fail on rows that are not like its own. Those are left out for it."""
     everything = list(range(rows.height))
     with suppress(FeaturekitError):
-        return {
-            n: (everything, found) for n, found in _computed(fitted, rows, fitted.outputs).items()
-        }
+        return {n: (everything, found) for n, found in _computed(fitted, rows, names).items()}
     results = {}
-    for name in fitted.outputs:
+    for name in names:
         taken = everything
         if not _takes(fitted, rows, name):
             taken = [row for row in everything if _takes(fitted, rows[row], name)]

@@ -46,7 +46,7 @@ def packed(
     files = [*_files_read(plan), *map(File, captured.files)]
     held = {name: texts_in(state) for name, state in states.items()}
     rows = probes.made_up(fitted.inputs, _some_words(held.values()))
-    results = probes.results_of(fitted, rows)
+    results = probes.results_of(fitted, rows, [n for n in fitted.outputs if _is_free(plan, n)])
 
     searched = [(plan.nodes[name].who, found) for name, found in held.items()]
     searched += [(f"the file {file.path.name}", texts_of_file(file)) for file in files]
@@ -90,6 +90,12 @@ def packed(
         content, [*(file.path for file in files), *(p for p in undeclared if _is_projects(p, plan))]
     )
     return content, said
+
+
+def _is_free(plan: Plan, name: str) -> bool:
+    """Made-up rows are not worth a paid call, whose answers may vary besides."""
+    nodes = plan.needed_for([plan.nodes[name]])[0]
+    return not any(node.step.per_row and node.definition.reached.is_versioned for node in nodes)
 
 
 def _state_to_save(node: Node, state: Any) -> dict[str, Any]:
