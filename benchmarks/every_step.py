@@ -39,7 +39,7 @@ def recipe_for(folder, glove):
             "listed": fk.IsIn("text", LISTED),
             "encoding": fk.TargetEncoding("key"),
             "bayes": fk.NaiveBayes("tfidf"),
-            "score": fk.Linear("tfidf", strength=1),
+            "score": fk.OutOfFold("tfidf", MODEL),
             "svd": fk.Transformer("tfidf", SVD),
             "neighbors": fk.Neighbors("tfidf"),
         },

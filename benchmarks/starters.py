@@ -1,6 +1,6 @@
 """The unedited starter recipe on each labelled data set, beside a scikit-learn script.
 
-    python benchmarks/starters.py --data DIR [--only sick mrpc] [--autogluon PYTHON]
+    python benchmarks/starters.py --data DIR [--only sick mrpc] [--encoder] [--autogluon PYTHON]
 
 A set without test labels has a fifth of its rows held out. Each time is that of whole processes,
 from an empty cache. --autogluon names the Python of an environment with autogluon.tabular.
@@ -109,11 +109,13 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("--only", nargs="+")
+    parser.add_argument("--encoder", action="store_true", help="with it, and without peers")
     parser.add_argument("--autogluon", metavar="PYTHON")
     options = parser.parse_args()
     peers = {"scikit-learn": sys.executable} | (
         {"AutoGluon": options.autogluon} if options.autogluon else {}
     )
+    peers = {} if options.encoder else peers
     print("| Data | Rows | Metric | Folds | Test | Time |", *(f"{peer} | Time |" for peer in peers))
     print("| --- " * (6 + 2 * len(peers)) + "|")
     for name, contest in contests(options.data):
@@ -127,7 +129,7 @@ def main():
             said, own = run(
                 folder,
                 contest,
-                [*featurekit, "new", "starter", *files],
+                [*featurekit, "new", "starter", *files, *["--encoder"] * options.encoder],
                 [*featurekit, "predict", "recipes/starter.py", "--cache", "cache", "--json"],
             )
             folds, task = json.loads(said)["score"], json.dumps(contest[2:])

@@ -11,6 +11,7 @@ from types import FrameType
 from typing import NoReturn
 
 PACKAGE = Path(__file__).parent
+_OURS = ("featurekit.", "functools")  # The second calls our cached properties.
 
 
 def calling_frame() -> FrameType:
@@ -18,7 +19,7 @@ def calling_frame() -> FrameType:
     frame = inspect.currentframe()
     assert frame is not None
     # By module, because the methods that `dataclass` writes for our classes have no file.
-    while frame.f_back and str(frame.f_globals.get("__name__")).startswith("featurekit."):
+    while frame.f_back and str(frame.f_globals.get("__name__")).startswith(_OURS):
         frame = frame.f_back
     return frame
 

@@ -1,11 +1,13 @@
 """A split of a `per_row` step: its new rows are computed and kept, and all are then looked up."""
 
+import os
 import sys
 import time
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property, partial
+from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -24,7 +26,7 @@ from featurekit.core.digests import digest
 from featurekit.core.step import overrides
 from featurekit.core.values import Named, Value, kind_of, stacked
 from featurekit.errors import pointing_at, printable
-from featurekit.keys.watching import Seen
+from featurekit.keys.watching import Seen, data_paths, stamp_of
 from featurekit.store import blocks
 from featurekit.store.records import Entry
 from featurekit.store.shards import Hashes, Shards, first_of_each
@@ -114,6 +116,8 @@ class KeptRows:
             for span in self._spans:
                 own = missing[slice(*np.searchsorted(missing, span))]
                 inputs = self._inputs(span) if len(own) else {}
+                if node.definition.keyed.is_watched:
+                    seen.read = _named_files(inputs, own - span[0]) | seen.read
                 for part in batching.slices(len(own)):
                     rows = own[part] - span[0]
                     yield own[part], {f: [(n, v[rows]) for n, v in of] for f, of in inputs.items()}
@@ -180,6 +184,21 @@ class KeptRows:
 
 def _computed(through: Blocks, batch: _Batch) -> tuple[NDArray[np.intp], Value]:
     return batch[0], through.prepared(0).transform(len(batch[0]), batch[1])
+
+
+def _named_files(inputs: Mapping[str, Named], rows: NDArray[np.intp]) -> dict[Path, str]:
+    """A column of paths may be read by compiled code, and no row is tried again to notice."""
+    values = (value for named in inputs.values() for _, value in named)
+    texts = [
+        v[rows].drop_nulls() for v in values if isinstance(v, pl.Series) and v.dtype == pl.String
+    ]
+    return {
+        path: stamp_of(path)
+        for column in texts
+        if any(map(os.path.isfile, column.gather_every(len(column) // 50 + 1)))
+        for name in column
+        for path in data_paths(name)
+    }
 
 
 def _hashed(inputs: Mapping[str, Named]) -> Hashes:

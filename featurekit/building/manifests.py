@@ -129,8 +129,10 @@ def outcome(loaded: Loaded, runner: Runner, previous: Manifest | None) -> Outcom
             computed=list(dict.fromkeys(computed)),
             seconds=sum(activity(other).seconds for other in family),
             reasons=(["new"] if waiting and name not in earlier else why)
-            + [said for other in family for said in activity(other).new_rows],
-            remarks=[said for other in family for said in activity(other).remarks],
+            + list(dict.fromkeys(said for other in family for said in activity(other).new_rows)),
+            remarks=list(
+                dict.fromkeys(said for other in family for said in activity(other).remarks)
+            ),
         )
     return Outcome(loaded.plan.folder, runner.tables.notes, features)
 

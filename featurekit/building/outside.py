@@ -9,6 +9,8 @@ from dataclasses import dataclass
 
 from featurekit.building.jobs import Jobs
 from featurekit.core.digests import digest
+from featurekit.errors import FeaturekitError
+from featurekit.keys import versions
 from featurekit.keys.observed import MEMO, Observer
 from featurekit.keys.watching import Seen
 from featurekit.recipe.plan import Node
@@ -25,6 +27,7 @@ class Outside:
     def __init__(self, jobs: Jobs, observer: Observer) -> None:
         self._jobs, self._observer = jobs, observer
         self._generations: dict[Node, int] = {}
+        self._likenesses: dict[str, str] = {}
         self._held: list[tuple[Node, dict[str, str]]] = []
         self.observed: dict[Node, dict[str, str]] = {}
         """From all of a node's entries, since code may read a file only at its first call."""
@@ -60,6 +63,24 @@ class Outside:
         if self._jobs.entries.get(note.key) != note:
             self._jobs.entries[note.key] = note
             self._jobs.session.add(note)
+
+    def require_own_version(self, node: Node, recipe: str) -> None:
+        """Two functions of one name and version have one key. Only an edit in place is the same."""
+        definition = node.definition
+        if not (definition.reached.is_versioned and definition.reached.defined):
+            return
+        key, own = digest("versioned", definition.key), versions.likeness(definition.reached)
+        known = found.notes if (found := self._jobs.find(key)) else []
+        is_stranger = known and not {own, f"in {recipe}"} & {*known}
+        if is_stranger or self._likenesses.setdefault(key, own) != own:
+            raise FeaturekitError(
+                f"{node.who} has the name and version of other code that this cache has results "
+                "of, and would get those. Give it another name or version.",
+                node.site,
+            )
+        self._jobs.entries[key] = Entry(key, {}, sorted({*known, own, f"in {recipe}"}))
+        if self._jobs.entries[key] != found:
+            self._jobs.session.add(self._jobs.entries[key])
 
     def changes(self, node: Node, entry: Entry) -> list[str]:
         """What has changed since a stored entry was computed. If nothing has, it is taken up."""

@@ -10,6 +10,7 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from functools import cached_property, partial
+from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
@@ -78,6 +79,8 @@ class Runner:
                 except NotBuilt:
                     self.unknown.add(node)
 
+        site = self._recipe.site
+        self.outside.require_own_version(node, Path(site.file).name if site.is_file else "")
         self.retrying(every_part)
 
     def retrying(self, work: Callable[[], T]) -> T:

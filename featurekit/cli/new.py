@@ -21,6 +21,10 @@ from featurekit.tools.scaffold.survey import Given
 
 def new(options: Namespace) -> Reply:
     recipe = _unused_path(options.name)
+    if options.shipped and (options.metric or options.encoder is not None):
+        raise FeaturekitError(
+            "--metric and --encoder go with --train. --from copies a recipe as it is."
+        )
     if options.shipped:
         files, picked, parts = copy_of(options.shipped, recipe), {}, []
     else:

@@ -36,11 +36,12 @@ class Batching:
 def as_finished(
     function: Callable[[T], R], items: Iterable[T], at_once: int
 ) -> Iterator[tuple[T, R]]:
-    """After an error no call starts, and those that are under way still give their results."""
+    """After an error or a first Ctrl-C, no call starts, and those under way give their results."""
     if at_once == 1:
         yield from ((item, function(item)) for item in items)
         return
-    waiting, error = iter(items), None
+    waiting = iter(items)
+    error: BaseException | None = None
     running: dict[Future[R], T] = {}
     pool = ThreadPoolExecutor(at_once)
     try:
@@ -49,7 +50,13 @@ def as_finished(
                 running[pool.submit(function, item)] = item
             if not running:
                 break
-            for future in wait(running, return_when=FIRST_COMPLETED).done:
+            try:
+                done = wait(running, return_when=FIRST_COMPLETED).done
+            except KeyboardInterrupt as interrupt:
+                if error:
+                    raise
+                done, error = set(), interrupt
+            for future in done:
                 item, error = running.pop(future), error or future.exception()
                 if not future.exception():
                     yield item, future.result()

@@ -9,7 +9,7 @@ from typing import Any
 from featurekit.core import libraries
 from featurekit.core.digests import digest
 from featurekit.core.step import Step
-from featurekit.keys import members, memos
+from featurekit.keys import members, memos, versions
 from featurekit.keys.fingerprint import Fingerprint
 from featurekit.keys.reach import Reach
 from featurekit.keys.top_level import TopLevel
@@ -55,6 +55,8 @@ def define(
         top_level = TopLevel([*(function.__globals__ for function in functions), home])
         keyed.modules = top_level.files()
         key = digest(own_key, fingerprint.of_actions(top_level), fingerprint.surroundings())
+    if reached.is_versioned and (given := versions.given_to(reached)):
+        key = digest(key, given)
     return Definition(key, own_key, parameters, reached, keyed)
 
 

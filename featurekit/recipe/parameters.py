@@ -11,7 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from featurekit.errors import FeaturekitError, Site, quoted
+from featurekit.errors import FeaturekitError, Site, calling_frame, quoted
+from featurekit.keys.versions import PARAMETERS
 
 _TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
@@ -60,6 +61,7 @@ def param(name: str, default: Any = None, type: Callable[[str], Any] | None = No
             message = f"parameter {quoted(name)} takes {kind}, but it was set to {quoted(value)}."
             raise FeaturekitError(message, Site.of_caller()) from None
     settings.declared[name], settings.defaults[name] = value, default
+    calling_frame().f_globals.setdefault(PARAMETERS, []).append(value)
     return value
 
 

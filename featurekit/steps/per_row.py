@@ -40,7 +40,10 @@ class PerRow(Step):
     def __post_init__(self) -> None:
         if not callable(self.function):
             raise FeaturekitError("fk.PerRow takes its inputs first, then a function.", self.site)
-        if not all(isinstance(n, int) and n >= 1 for n in (self.batch_size or 1, self.workers)):
+        if not all(
+            isinstance(n, int) and n >= 1
+            for n in (1 if self.batch_size is None else self.batch_size, self.workers)
+        ):
             raise FeaturekitError("batch_size and workers are whole numbers from 1.", self.site)
         _ = self.calls  # Made now, its errors point at the recipe's line.
 
@@ -150,6 +153,10 @@ def _column(results: Sequence[Any], dtype: pl.DataType | None) -> pl.Series:
     """pyarrow looks at every result for its type, where polars looks at the first few."""
     import pyarrow as pa
 
+    if dtype == pl.String:
+        results = [r if r is None or isinstance(r, str) else _as_text(r) for r in results]
+    elif dtype and dtype.is_integer() and any(isinstance(r, float) and r % 1 for r in results):
+        raise FeaturekitError(f"its results have fractions, which {dtype} would cut off.")
     try:
         kind = (
             None if dtype is None else pl.Series(dtype=dtype).to_frame().to_arrow().schema[0].type
@@ -157,13 +164,20 @@ def _column(results: Sequence[Any], dtype: pl.DataType | None) -> pl.Series:
         column = pl.Series(pa.array(results, kind))
     except (pa.ArrowException, OverflowError) as error:
         raise FeaturekitError(
-            f"its results do not fit one column ({error}). Give them one form, or return JSON text."
+            f"its results do not fit one column ({error}). With dtype=pl.String they are all "
+            "kept, as text or JSON, and no row is computed again."
         ) from None
+    if "Struct({})" in str(column.dtype):
+        raise FeaturekitError("its results have a dict that is always empty. Name a dtype=.")
     if dtype is not None:
         return column.cast(dtype)
     shapes = {getattr(result, "shape", None) for result in results if result is not None}
     is_fixed = len(shapes) == 1 and None not in shapes
     return column.list.to_array(*shapes.pop()) if is_fixed else column  # type: ignore[misc]
+
+
+def _as_text(result: Any) -> str:
+    return msgspec.json.encode(result, enc_hook=lambda array: array.tolist()).decode()
 
 
 def _fitting(dtypes: Iterable[pl.DataType]) -> pl.DataType:

@@ -174,6 +174,8 @@ def test_results_of_any_form_make_one_column(project, results, expected):
     ("function", "message"),
     [
         ("lambda ns: ns[1:]", "returned 3 for 4"),
+        ("lambda ns: [{} for n in ns]", "always empty"),
+        ("lambda ns: [1.7 for n in ns], dtype=pl.Int64", "cut off"),
         ("lambda ns: 7", "must return a list"),
         ("lambda ns: [object() for n in ns]", "without pickle"),
         ("lambda ns: [n if n > 2 else 'few' for n in ns]", "do not fit one column"),
@@ -193,3 +195,35 @@ def test_preview_save_and_restore_make_no_paid_call(project):
     restored = fk.restore("saved")
     assert len(Path("calls.log").read_text().splitlines()) == 6
     assert restored.transform({"text": "abc"}).array("n").item() == 3
+
+
+def test_a_version_stands_for_one_function_and_not_for_its_parameters(project):
+    features = '{"f": fk.PerRow("n", f, version=1)}'
+    code = 'BY = fk.param("by", 2)\ndef f(ns): return [n * BY for n in ns]'
+    project.recipe(features, code)
+    project.build()
+    project.recipe(features, code, file="copy.py")
+    assert project.rebuilt("copy.py") == set()
+    assert (project.rebuilt(params={"by": 3}), project.values("f")) == ({"f"}, [30, 60])
+    project.edit("recipe.py", "n * BY", "BY * n")
+    assert project.rebuilt() == set()
+    project.recipe(features, code.replace("*", "-"), file="other.py")
+    with pytest.raises(fk.FeaturekitError, match=r"other\.py:6.* another name or version"):
+        project.build("other.py")
+
+
+def test_files_that_rows_name_count(project):
+    project.write("test.csv", "id,text,n\n5,x.csv,1\n")
+    project.write("x.csv", "a\n1\n")
+    code = "def f(paths): return [pl.read_csv(p).item() if '.' in p else 0 for p in paths]"
+    project.recipe('{"f": fk.PerRow("text", f)}', code)
+    project.build()
+    project.write("x.csv", "a\n22\n")
+    assert (project.rebuilt(), project.values("f")) == ({"f"}, [22])
+
+
+def test_results_of_mixed_forms_can_be_had_as_text(project):
+    project.recipe(
+        '{"f": fk.PerRow("n", lambda ns: [[n] if n > 10 else "few" for n in ns], dtype=pl.String)}'
+    )
+    assert (project.rebuilt(), project.values("f")) == ({"f"}, ["few", "[20]"])

@@ -39,6 +39,8 @@ class Network(torch.nn.Module):  # type: ignore[misc]
         self.settings, depth = settings, self.model[0].auto_model.config.num_hidden_layers
         for layer in (n for n in settings.layers or () if not -depth - 1 <= n <= depth):
             raise FeaturekitError(f"the model has layers 1 to {depth}, and no layer {layer}.")
+        tokenizer = self.model.tokenizer  # Nothing is padded, but it must be able to.
+        tokenizer.pad_token = tokenizer.pad_token or tokenizer.eos_token
         own = self.model.prompts.get(self.model.default_prompt_name) or ""
         self.prefix = own if settings.prefix is None else settings.prefix
         self._skipped = self.model.preprocess(["a"], prompt=self.prefix).get("prompt_length")
@@ -48,7 +50,7 @@ class Network(torch.nn.Module):  # type: ignore[misc]
         given, settings = {"input_ids": ids, "attention_mask": torch.ones_like(ids)}, self.settings
         if not (settings.layers or settings.pooling):
             skipped = {"prompt_length": self._skipped} if self._skipped else {}
-            return self.model(given | skipped)["sentence_embedding"]
+            return self.model(given | skipped)["sentence_embedding"][:, : self.model.truncate_dim]
         states = self.model[0].auto_model(**given, output_hidden_states=True).hidden_states
         pooled = _POOLINGS[settings.pooling or "mean"]
         return torch.cat([pooled(states[layer]) for layer in settings.layers or [-1]], 1)

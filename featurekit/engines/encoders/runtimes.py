@@ -44,7 +44,10 @@ def converted(folder: Path, settings: Settings, home: Path) -> Reading:
     reading = network.reading()
     with tempfile.TemporaryDirectory(dir=home.parent) as scratch:
         (draft := Path(scratch, "draft")).mkdir()
-        network.export(draft / _NETWORK)
+        try:
+            network.export(draft / _NETWORK)
+        except RuntimeError:
+            print("featurekit: it cannot be converted, so PyTorch will run it.", file=sys.stderr)
         (draft / _READING).write_bytes(msgspec.json.encode(reading))
         with suppress(OSError):  # Another process was quicker.
             draft.rename(home)
@@ -57,6 +60,8 @@ def runtime(folder: Path, settings: Settings, home: Path, is_fast: bool) -> Runt
 
         if torch.cuda.is_available():
             return on_device(folder, settings, is_fast, "cuda")
+    if not (home / _NETWORK).is_file():
+        return on_device(folder, settings, is_fast, "cpu")
     core = _openvino().Core()
     has_halves = "BF16" in core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
     # One thread to a batch: that is the quickest, and sums then run in one order.
@@ -89,11 +94,11 @@ def runtime(folder: Path, settings: Settings, home: Path, is_fast: bool) -> Runt
 def on_device(folder: Path, settings: Settings, is_fast: bool, device: str) -> Runtime:
     from featurekit.engines.encoders.network import Network
 
-    network, tokens = Network(folder, settings).to(device), 4096
+    network, tokens = Network(folder, settings).to(device), 512 if device == "cpu" else 4096
 
     def run(batches: Iterable[Ids]) -> Iterator[NDArray[np.float32]]:
         for ids in batches:
-            # A GPU chooses its kernels by shape, so every batch of one length gets the same.
+            # PyTorch chooses its kernels by shape, so every batch of one length gets the same.
             full = np.resize(ids, (max(1, tokens // ids.shape[1]), ids.shape[1]))
             yield network.run(full, device, is_fast)[: len(ids)]
 

@@ -142,8 +142,8 @@ def _downloaded(name: str, revision: str | None, has_weights: bool) -> ModelFile
             folder = fetched("*.bin")
     except (OSError, ValueError) as error:
         raise FeaturekitError(
-            f"{quoted(name)} is no folder here, and cannot be had from the Hugging Face hub: "
-            + str(error).partition("\n")[0]
+            f"{quoted(name)} is no folder here, and its revision {quoted(revision or 'main')} "
+            "cannot be had from the Hugging Face hub: " + str(error).partition("\n")[0]
         ) from error
     note(folder).write_text((files := ModelFiles(folder, has_weights)).content())
     return files
