@@ -24,7 +24,7 @@ from featurekit.core import calls
 from featurekit.core.batching import as_finished
 from featurekit.core.digests import digest
 from featurekit.core.step import overrides
-from featurekit.core.values import Named, Value, kind_of, stacked
+from featurekit.core.values import Named, Value, as_column, kind_of, stacked
 from featurekit.errors import pointing_at, printable
 from featurekit.keys.watching import Seen, data_paths, stamp_of
 from featurekit.store import blocks
@@ -118,6 +118,9 @@ class KeptRows:
                 inputs = self._inputs(span) if len(own) else {}
                 if node.definition.keyed.is_watched:
                     seen.read = _named_files(inputs, own - span[0]) | seen.read
+                if batching.by_length and len(own):
+                    texts = as_column("text", next(iter(inputs.values()))[0][1])[own - span[0]]
+                    own = own[texts.cast(pl.String).str.len_bytes().arg_sort(descending=True)]
                 for part in batching.slices(len(own)):
                     rows = own[part] - span[0]
                     yield own[part], {f: [(n, v[rows]) for n, v in of] for f, of in inputs.items()}

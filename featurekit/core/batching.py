@@ -10,7 +10,7 @@ from typing import TypeVar
 T = TypeVar("T")
 R = TypeVar("R")
 
-_FIRST_ROWS, _SHORT_SECONDS, _LONG_SECONDS = 8, 0.6, 3
+_FIRST_ROWS, _SHORT_SECONDS, _LONG_SECONDS = 8, 1.2, 4
 
 
 @dataclass(frozen=True)
@@ -19,6 +19,8 @@ class Batching:
     most: int = 256
     """Between the two, a batch grows or shrinks to take a second or two."""
     at_once: int = 1
+    by_length: bool = False
+    """Whether rows come with the longest first text first, and not in their own order."""
 
     def slices(self, count: int) -> Iterator[slice]:
         """The time from one slice to the next counts as that of a batch."""

@@ -88,7 +88,7 @@ def runtime(folder: Path, settings: Settings, home: Path, is_fast: bool) -> Runt
             for request in running:
                 request.wait()
 
-    return Runtime(run, 512)
+    return Runtime(run, 1024)
 
 
 def on_device(folder: Path, settings: Settings, is_fast: bool, device: str) -> Runtime:

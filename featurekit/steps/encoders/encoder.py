@@ -59,7 +59,7 @@ class Encoder(Pretrained):
                 raise FeaturekitError("windows must be 1 or more, and max_tokens 4 or more.")
 
     def batching(self) -> Batching:
-        return Batching(64, 4096)
+        return Batching(32, 8192, by_length=True)
 
     def prepare(self, state: State) -> tuple[Encoding, ModelFiles]:
         homes, files = own_folder(), self.files_for(state)
