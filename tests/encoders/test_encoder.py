@@ -40,6 +40,7 @@ def test_a_row_has_the_same_bytes_in_any_batch(encoded):
     assert built.transform({"text": "dog sat"}).array("e").tobytes() == vectors(built)[4].tobytes()
 
 
+@pytest.mark.extras
 def test_layers_pooling_and_a_prefix(encoded, tiny_model):
     from transformers import AutoModel, AutoTokenizer
 

@@ -7,7 +7,11 @@ RECIPES = Path(__file__).parents[2] / "recipes"
 
 
 @pytest.mark.parametrize(
-    ("name", "columns"), [("vkcup", ["ID", "Answer"]), ("quora", ["qid", "target"])]
+    ("name", "columns"),
+    [
+        ("vkcup", ["ID", "Answer"]),
+        pytest.param("quora", ["qid", "target"], marks=pytest.mark.extras),
+    ],
 )
 def test_the_sample_goes_through_to_a_submission(project, name, columns):
     reply = project.command("predict", RECIPES / f"{name}_stack.py", "--json").json

@@ -84,7 +84,9 @@ def test_misuse(build_frames):
         build_frames({"l": fk.NeighborLabels(NEAR)}, PAIRS, PAIRS, fit_on="test")
 
 
-@pytest.mark.parametrize(("count", "least_found"), [(300, 1), (50_100, 0.97)])
+@pytest.mark.parametrize(
+    ("count", "least_found"), [(300, 1), pytest.param(50_100, 0.97, marks=pytest.mark.extras)]
+)
 def test_dense_vectors_find_their_nearest(build_frames, count, least_found):
     vectors = np.random.default_rng(0).normal(size=(count + 50, 6)).astype(np.float32)
     vectors[0] = 0
