@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 from contextlib import suppress
 from pathlib import Path
 
@@ -40,3 +41,8 @@ def _in_child() -> None:
 
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(before=_before_fork, after_in_child=_in_child)
+
+
+def remove_own(folder: Path, owner: int) -> None:
+    if os.getpid() == owner:  # A web server's forked worker must leave it to the others.
+        shutil.rmtree(folder, ignore_errors=True)

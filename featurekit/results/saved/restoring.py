@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 import tempfile
 import weakref
 import zipfile
@@ -95,7 +94,7 @@ class Restored(FittedRecipe):
         if not archive.contents.files:
             return {}
         folder = Path(tempfile.mkdtemp(prefix="featurekit-"))
-        weakref.finalize(self, _remove, folder, os.getpid())
+        weakref.finalize(self, forks.remove_own, folder, os.getpid())
         archive.zip.extractall(folder, [n for n in archive.zip.namelist() if n.startswith(FILES)])
         return {tail: folder / name for tail, name in archive.contents.files.items()}
 
@@ -107,11 +106,6 @@ class _Packed:
 
     def read(self, start: int = 0, stop: int | None = None) -> Any:
         return self.archive.value(self.member)
-
-
-def _remove(folder: Path, owner: int) -> None:
-    if os.getpid() == owner:  # A web server's forked worker must leave it to the others.
-        shutil.rmtree(folder, ignore_errors=True)
 
 
 def _what_differs(contents: Contents) -> str:

@@ -2,6 +2,7 @@
 
 import os
 import tempfile
+import weakref
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import KW_ONLY, dataclass
@@ -15,6 +16,7 @@ import numpy as np
 
 from featurekit.core.digests import digest, file_digest
 from featurekit.core.files import File, folder_if_any
+from featurekit.core.forks import remove_own
 from featurekit.core.step import Input, State, Step
 from featurekit.errors import FeaturekitError, quoted
 from featurekit.steps.columns import Described
@@ -28,8 +30,6 @@ _CARRIED = "file "
 class ModelFiles:
     folder: Path
     has_weights: bool
-    keeper: Any = None
-    """What removes a temporary folder, once these are let go."""
 
     def paths(self) -> dict[str, Path]:
         """Those that count. Other programs may download more of a model into the same place."""
@@ -91,12 +91,13 @@ class Pretrained(Step):
             return _downloaded(str(self.model), state["commit"], self.needs_weights)
         if not state:
             return self._files
-        keeper = tempfile.TemporaryDirectory(prefix="featurekit-")
+        files = ModelFiles(Path(tempfile.mkdtemp(prefix="featurekit-")), self.needs_weights)
+        weakref.finalize(files, remove_own, files.folder, os.getpid())
         for name, content in state.items():
-            path = Path(keeper.name, name.removeprefix(_CARRIED))
+            path = files.folder / name.removeprefix(_CARRIED)
             path.parent.mkdir(parents=True, exist_ok=True)
             content.tofile(path)
-        return ModelFiles(Path(keeper.name), self.needs_weights, keeper)
+        return files
 
     @cached_property
     def _files(self) -> ModelFiles:
