@@ -227,3 +227,17 @@ def test_results_of_mixed_forms_can_be_had_as_text(project):
         '{"f": fk.PerRow("n", lambda ns: [[n] if n > 10 else "few" for n in ns], dtype=pl.String)}'
     )
     assert (project.rebuilt(), project.values("f")) == ({"f"}, ["few", "[20]"])
+
+
+def test_ctrl_c_keeps_the_calls_that_are_under_way(project):
+    before = LOGGED.replace("os._exit(9)", "os.remove('stop'), os.kill(os.getpid(), 2)")
+    rows = "".join(f"{n},{text},0\n" for n, text in enumerate(TEXTS))
+    project.write("train.csv", "id,text,label\n" + rows)
+    project.recipe('{"n": fk.PerRow("text", f, version=1, batch_size=5, workers=4)}', before)
+    project.write("stop", "")
+    slower = "time.sleep(0.03 + 0.5 * ('text 250' in texts))"
+    project.edit("recipe.py", "time.sleep(0.03)", slower)
+    codes = [project.python("-m", "featurekit", "build", "recipe.py").code for _ in range(2)]
+    called = Path("calls.log").read_text().splitlines()
+    assert codes == [130, 0] and len(called) - len(set(called)) < 20
+    assert called.count("text 250") == 1
