@@ -65,6 +65,17 @@ def test_the_quirks_of_published_files(read):
     assert vectors[:, 0].tolist() == list(range(11))
 
 
+@pytest.mark.parametrize("blank", [" ", "", "\t"])
+@pytest.mark.parametrize("place", [0, 1])
+def test_a_word_may_be_blank(read, blank, place):
+    words, vectors = ["cat", "cat"], [[0.5, 2], [3, 4]]
+    words[place] = blank
+    lines = f"{words[0]} 0.5 2\n{words[1]} 3 4\n".encode()
+    for content in (lines, b"2 2\n" + lines, binary(words, vectors), binary(words, vectors, b"")):
+        found = read(content)
+        assert (found[0], found[1].tolist()) == (words, vectors)
+
+
 def test_numbers_are_read_as_python_reads_them(read, small_chunks):
     random = np.random.default_rng(0)
     values = random.normal(size=1500) * 10.0 ** random.integers(-30, 30, 1500)
@@ -103,6 +114,8 @@ def test_a_member_of_a_zip(read, tmp_path):
     ("damaged", "message"),
     [
         ("word 1 2", "must have a word and 3 numbers, but it has 2"),
+        (" word 1 2", "must have a word and 3 numbers, but it has 2"),
+        ("7 1 2", "must have a word and 3 numbers, but it has 2"),
         ("word 1 2 3 4", "must have a word and 3 numbers, but it has 4"),
         ("word 1,5 2 3", "must have a word and 3 numbers, but it has 2"),
         ("word 1 2 3next 4 5 6", 'has "3next"'),
@@ -158,7 +171,7 @@ def test_the_vectors_never_lie_in_memory(read, tmp_path, monkeypatch):
 def test_it_reads_what_gensim_writes(read, tmp_path, is_binary):
     model = pytest.importorskip("gensim.models").KeyedVectors(20)
     vectors = np.random.default_rng(0).normal(size=(50, 20)).astype(np.float32)
-    model.add_vectors([f"слово{i}" for i in range(50)], vectors)
+    model.add_vectors([f"слово{i}" if i != 7 else " " for i in range(50)], vectors)
     model.save_word2vec_format(tmp_path / "vectors.txt", binary=is_binary)
     words, found = read()
     assert words == model.index_to_key

@@ -71,7 +71,8 @@ def _usual_width(head: bytes) -> int:
 
 
 def _numbers_at_end(line: bytes) -> int:
-    return len(list(takewhile(_NUMBER.fullmatch, reversed(line.split()[1:]))))
+    fields = line.split()[0 if line[:1].isspace() else 1 :]
+    return len(list(takewhile(_NUMBER.fullmatch, reversed(fields))))
 
 
 def _is_binary(body: bytes, width: int) -> bool:

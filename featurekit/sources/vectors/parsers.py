@@ -36,10 +36,15 @@ def parse_lines(
     """
     width = vectors.shape[1]
     at = rows = named = lines = 0
+    unnamed = False
     while at < len(data):
+        line = at
         start = at = _after_blanks(data, at)
         if data[at] != _NEWLINE:
-            end = at = _after_field(data, at)
+            if unnamed:
+                start, end = line, at - 1
+            else:
+                end = at = _after_field(data, at)
             count = 0
             while True:
                 field = at = _after_blanks(data, at)
@@ -54,6 +59,11 @@ def parse_lines(
                     end = at = _after_field(data, at)
                 else:
                     return rows, named, lines, Fault.NUMBER, field
+            # A line that starts with blanks and lacks a field has those blanks for its word.
+            if count == width - 1 and start > line and abs(_number(data, start)[0]) <= _LARGEST:
+                at, unnamed = line, True
+                continue
+            unnamed = False
             if count != width:
                 return rows, named, lines, Fault.COUNT, count
             named = _name(data, start, end, names, named)
@@ -77,6 +87,8 @@ def parse_records(data: Bytes, names: Bytes, vectors: Bytes) -> tuple[int, int, 
         while start < len(data) and data[start] == _NEWLINE:
             start += 1
         end = start
+        if end + 1 < len(data) and data[end] == data[end + 1] == _SPACE:  # The word is a space.
+            end += 1
         while end < len(data) and data[end] != _SPACE:
             if data[end] == 0 or data[end] == _NEWLINE:
                 return rows, named, done, True
