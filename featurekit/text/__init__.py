@@ -1,6 +1,7 @@
 """Plain functions from a column name or expression to a polars expression. See docs/text.md."""
 
 from featurekit.text.characters import (
+    fix_mojibake,
     fold_accents,
     normalize,
     normalize_dashes,
@@ -31,6 +32,7 @@ __all__ = [
     "count",
     "expand_contractions",
     "find_all",
+    "fix_mojibake",
     "fold_accents",
     "lemmatize",
     "map_words",

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from featurekit.errors import FeaturekitError
-from featurekit.text.batches import each_match, edit_matching, edited, rewritten
+from featurekit.text.batches import each_match, each_text, edit_matching, edited, rewritten
 from featurekit.text.column import Text, strings
 
 # Not the joiners U+200C and U+200D: Persian, Indic scripts and emoji are spelled with them.
@@ -16,10 +16,18 @@ _INVISIBLE = r"[\u00ad\u061c\u200b\u200e\u200f\u202a-\u202e\u2060-\u2064\u2066-\
 _VARIANTS = r"[\ufb00-\ufb06\ufb50-\ufdcf\ufe70-\ufefc\uff01-\uffee\U0001d400-\U0001d7ff]"
 # Common characters that `normalize` leaves alone, whatever stands beside them.
 _SETTLED = r"!-~¡-¬®-\u02ff\u0400-\u0482\u2010-\u2027、-〩ぁ-ゖァ-ヿ\u4e00-\u9fff"
+# Nobody types these controls. They are Windows-1252's quotes and dashes, read as Latin-1.
+_CONTROLS = r"[\x80-\x9f]"
 _UNTIDY_SPACE = r"[\s\p{Cc}]{2,}|[\s\p{Cc}--\x20]"
 _ACCENTED = r"[\p{Latin}--a-zA-Z][\u0300-\u036f]*|[a-zA-Z][\u0300-\u036f]+"
 _STROKED = str.maketrans("øØłŁđĐħĦŧŦı", "oOlLdDhHtTi")
 
+# Scripts whose words touch an address or a Latin word: Thai, Lao, Tibetan, Burmese, Khmer, Chinese,
+# Japanese and Korean, with their punctuation. As ranges, since `re` knows no scripts.
+UNSPACED = (
+    r"\u0e00-\u109f\u1100-\u11ff\u1780-\u17ff\u2e80-\u9fff\uac00-\ud7ff\uf900-\ufaff"
+    r"\ufe30-\ufe6f\uff00-\uffef\U00020000-\U0003ffff"
+)
 EMOJI = (
     r"(?:\p{Regional_Indicator}{2}|[0-9#*]\ufe0f?\u20e3|(?:\p{Emoji_Presentation}"
     r"|[\p{Emoji}&&\u2600-\U0001ffff]|\p{Extended_Pictographic}\ufe0f)"
@@ -40,8 +48,24 @@ def _normalize(texts: pl.Series) -> pl.Series:
 def _respell(texts: pl.Series) -> pl.Series:
     plain = partial(each_match, pattern=_VARIANTS, function=partial(unicodedata.normalize, "NFKC"))
     texts = edit_matching(texts.str.replace_all(_INVISIBLE, ""), plain, _VARIANTS)
-    texts = texts.str.replace_all(_UNTIDY_SPACE, " ")
+    meant = partial(each_match, pattern=_CONTROLS, function=_as_windows_1252)
+    texts = edit_matching(texts, meant, _CONTROLS).str.replace_all(_UNTIDY_SPACE, " ")
     return edit_matching(texts, lambda rest: rest.str.normalize("NFC"), rf"[^ {_SETTLED}]")
+
+
+def _as_windows_1252(control: str) -> str:
+    return control.encode("latin-1").decode("cp1252", "ignore") or control
+
+
+def fix_mojibake(text: Text) -> pl.Expr:
+    """Repair UTF-8 that was read in another encoding, with ftfy: `cafÃ©` gives `café`."""
+    return edited(text, partial(each_text, function=_repaired), where=r"[^\x00-\x7f]")
+
+
+def _repaired(text: str) -> str:
+    import ftfy
+
+    return ftfy.fix_encoding(text)
 
 
 def space_punctuation(text: Text) -> pl.Expr:

@@ -5,11 +5,13 @@ from functools import partial
 
 import polars as pl
 
-from featurekit.text.batches import each_text, edited
+from featurekit.text.batches import FOUND, MARKS, each_text, edited
+from featurekit.text.characters import UNSPACED
 from featurekit.text.column import Text
+from featurekit.text.masks import with_token
 
-# Scripts without spaces are left out: a "word" of theirs would be a whole sentence.
-_PART = r"[^\W_\u0e00-\u0eff\u3040-\u9fff]"
+# Unspaced scripts are left out: a "word" of theirs would take in the text beside it.
+_PART = rf"[^\W_{UNSPACED}]"
 _STARRED = re.compile(rf"(?<!{_PART}){_PART}*+(?:\*++{_PART}*+)++")
 _POINTERS = {"char", "double", "float", "int", "long", "void"}
 # Spelled with one star, these look like a product of two variables.
@@ -22,10 +24,14 @@ _CENSORED = {
 
 def mask_fwords(text: Text, token: str = "FWORD") -> pl.Expr:
     """Replace `f**k`, `sh*t` and `a**` by `token`, but not `2*3`, `x*y` or `*emphasis*`."""
-    return edited(text, partial(each_text, function=partial(_mask, token=token)), r"\p{L}\*")
+    return edited(text, partial(_mask, token=token), r"\p{L}\*")
 
 
-def _mask(text: str, token: str) -> str:
+def _mask(texts: pl.Series, token: str) -> pl.Series:
+    return with_token(each_text(texts.str.replace_all(MARKS, ""), _marked), token)
+
+
+def _marked(text: str) -> str:
     emphasis = 0  # The stars that opened an emphasis which is still to be closed.
 
     def masked(found: re.Match[str]) -> str:
@@ -43,7 +49,7 @@ def _mask(text: str, token: str) -> str:
         beside = text[found.start() - 1 : found.start()] + text[found.end() : found.end() + 1]
         if set(beside) & set("=+^\\") or not _is_censored(starred):
             return whole
-        return whole.replace(starred, token)
+        return whole.replace(starred, FOUND)
 
     return _STARRED.sub(masked, text)
 

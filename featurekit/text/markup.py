@@ -18,28 +18,40 @@ _BLOCK = """address area article aside audio base blockquote body br button canv
     map marquee menu meta nav noscript object ol optgroup option p param picture pre script section
     select source style summary svg table tbody td template textarea tfoot th thead title tr track
     ul video"""
-_FLAGS = """allowfullscreen async autofocus autoplay checked controls crossorigin defer disabled
-    download hidden itemscope loop multiple muted noshade novalidate nowrap open readonly required
-    reversed selected"""
+_FLAGS = """allowfullscreen alt async autofocus autoplay border checked class compact
+    contenteditable controls crossorigin defer disabled download hidden ismap itemscope loop
+    multiple muted noresize noshade novalidate nowrap open playsinline readonly required reversed
+    selected style title value"""
 
 _NAME = r"[a-zA-Z][a-zA-Z0-9:_-]*"
 _KEY = r"[a-zA-Z_:@][a-zA-Z0-9:_.-]*"
 _SPACE = r"[ \t\r\n\f]"
-_VALUE = rf"""{_SPACE}*={_SPACE}*(?:"[^"]*"|'[^']*'|[^ \t\r\n\f"'<>]+)"""
-# One attribute must have a value, or "a<b and c>d" would hold a tag.
-_VALUED = rf"(?:{_SPACE}+{_KEY})+{_VALUE}(?:{_SPACE}*{_KEY}(?:{_VALUE})?)*"
-_ATTRIBUTES = rf"(?:{_VALUED}|(?:{_SPACE}+(?:{'|'.join(_FLAGS.split())}))*)"
+_EQUALS = rf"{_SPACE}*={_SPACE}*"
+_QUOTED = rf"""{_EQUALS}(?:"[^"]*"|'[^']*')"""
+_VALUE = rf"""(?:{_QUOTED}|{_EQUALS}[^ \t\r\n\f"'<>]+)"""
+_FLAG = rf"{_SPACE}+(?:(?i-u:{'|'.join(_FLAGS.split())})|[a-z_]+[:-][a-z0-9:-]+)"
+_ANY = rf"(?:{_SPACE}*{_KEY}{_VALUE}?)*"
+# "a<b and n=1 if c>d" has plain words at both ends. A tag has none, or else it starts or ends with
+# an attribute that no comparison would hold.
+_VALUED = (
+    rf"(?:(?:{_FLAG})*{_SPACE}+{_KEY}{_VALUE}(?:{_FLAG}|{_SPACE}+{_KEY}{_VALUE})*"
+    rf"|{_SPACE}+(?:{_KEY}{_QUOTED}|(?i-u:alt|class|face|href|src|style|title){_VALUE}){_ANY}"
+    rf"|{_SPACE}{_ANY}{_SPACE}*{_KEY}{_QUOTED})"
+)
 _END = rf"{_SPACE}*/?>"
+# `List<A>` is a type, so these are tags only apart from a word, or if the text closes them.
+_TYPES = "[ABIQSU]"
 
 
 def _tags(names: str) -> str:
     """In lower or upper case only, because `List<Object>` is a type."""
-    listed = "|".join(f"{names} {names.upper()}".split())
-    return rf"</?(?:{listed}){_ATTRIBUTES}{_END}"
+    listed = [name for name in f"{names} {names.upper()}".split() if not re.fullmatch(_TYPES, name)]
+    return rf"</?(?:{'|'.join(listed)})(?:{_VALUED}|(?:{_FLAG})*){_END}"
 
 
-_INLINE_TAG = _tags(_INLINE)
-_BLOCK_TAG = rf"{_tags(_BLOCK)}|<Br{_END}|<(?i:!doctype|\?xml)[^<>]*>|<!\[CDATA\[|<!\[[a-z !]+\]>"
+_INLINE_TAG = rf"{_tags(_INLINE)}|<{_TYPES}{_VALUED}{_END}|(?-u:\B)<{_TYPES}>"
+_DECLARATION = r"<(?i-u:!doctype|\?xml|!\[(?:if\b|else\]|endif\]))[^<>]*>|<!\[(?i-u:CDATA)\["
+_BLOCK_TAG = rf"{_tags(_BLOCK)}|<Br{_END}|{_DECLARATION}"
 _OTHER_TAG = rf"<{_NAME}(?:{_VALUED}{_END}|{_SPACE}*/>)"
 _CLOSING_TAG = rf"</({_NAME}){_SPACE}*>"
 _MARKUP = f"<!--|{_BLOCK_TAG}|{_INLINE_TAG}|{_OTHER_TAG}|{_CLOSING_TAG}"
@@ -49,7 +61,7 @@ _ENTITY = r"&(?:#[0-9]{1,8}|#[xX][0-9a-fA-F]{1,8}|[a-zA-Z][a-zA-Z0-9]{1,31});"
 def strip_html(text: Text) -> pl.Expr:
     """Remove tags, comments, scripts and styles, then decode entities once.
 
-    `<p>one</p><p>two</p>` gives `one two`. `5 < 6`, `AT&T` and `vector<int>` stay as they are.
+    `<p>one</p><p>two</p>` gives `one two`. `a<b and c>d`, `AT&T` and `vector<int>` stay.
     """
     return edited(text, _strip_html, where="[<&]")
 
@@ -61,9 +73,10 @@ def _strip_html(texts: pl.Series) -> pl.Series:
 
 def _strip_markup(texts: pl.Series) -> pl.Series:
     # A pass each: as alternatives, an unclosed one would be scanned again after every other match.
-    texts = texts.str.replace_all(r"(?s)<!--.*?-->", "")
+    texts = texts.str.replace_all(r"(?s)<!--(?:-?>|.*?-->)", "")
     for name in ("script", "style"):
         texts = texts.str.replace_all(rf"(?is)<{name}(?:\s[^<>]*)?>.*?</{name}\s*>", " ")
+    texts = texts.str.replace_all(r"(?s)<!\[(?i-u:CDATA)\[(.*?)\]\]>", "${1}")
     texts = texts.str.replace_all(_BLOCK_TAG, " ").str.replace_all(_INLINE_TAG, "")
     texts = texts.str.replace_all(_OTHER_TAG, " ")
     texts = edit_matching(texts, partial(each_text, function=_strip_pairs), _CLOSING_TAG)
@@ -73,8 +86,13 @@ def _strip_markup(texts: pl.Series) -> pl.Series:
 def _strip_pairs(text: str) -> str:
     """A name that HTML does not have is a tag if the text closes it."""
     closed = {name.lower() for name in re.findall(_CLOSING_TAG, text)}
-    tag = rf"</?({_NAME}){_SPACE}*>"
-    return re.sub(tag, lambda found: " " if found[1].lower() in closed else found[0], text)
+
+    def stripped(tag: re.Match[str]) -> str:
+        if tag[1].lower() not in closed:
+            return tag[0]
+        return "" if re.fullmatch(_TYPES, tag[1]) else " "
+
+    return re.sub(rf"</?({_NAME}){_SPACE}*>", stripped, text)
 
 
 def _decoded(entity: str) -> str:

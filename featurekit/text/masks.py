@@ -5,18 +5,18 @@ from functools import partial
 import polars as pl
 
 from featurekit.text.batches import FOUND, MARKS, edited, rewritten
-from featurekit.text.characters import EMOJI
+from featurekit.text.characters import EMOJI, UNSPACED
 from featurekit.text.column import Text
 
-# Text in these scripts goes on after an address without a space.
-_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\u3000-\u303f\uff00-\uffef"
-_IN_URL = rf"""[^\s<>"()\[\]«»“”{_UNSPACED}]"""
+# Text in an unspaced script goes on after an address without a space, and so do emoji.
+_IN_URL = rf"""[^\s<>"()\[\]«»“”{UNSPACED}[\p{{S}}--\x00-\x7f]]"""
+_LAST_IN_URL = rf"[{_IN_URL}--[.,;:!?'*[\p{{P}}--\x00-\x7f]]]"
 _BRACKETED = rf"\({_IN_URL}*\)|\[[0-9a-f:]*\]"
 _URL = (
     r"(?-u:\b)(?i:(?:https?|ftp)://|www\.)"
-    rf"(?:{_IN_URL}|{_BRACKETED})*(?:[{_IN_URL}--.,;:!?'’…*]|{_BRACKETED})"
+    rf"(?:{_IN_URL}|{_BRACKETED})*(?:{_LAST_IN_URL}|{_BRACKETED})"
 )
-_LETTER = r"\p{Latin}\p{Cyrillic}"
+_LETTER = rf"[\p{{Latin}}\p{{Cyrillic}}--{UNSPACED}]"
 _EMAIL = rf"[{_LETTER}0-9_][{_LETTER}0-9_.%+-]*@(?:[{_LETTER}0-9-]+\.)+[{_LETTER}]{{2,}}"
 _HANDLE = r"(?-u:\B)@[0-9]*[a-zA-Z_][a-zA-Z0-9_]*"
 _NUMBER = r"\d+(?:[.,]\d+)*"
@@ -61,7 +61,11 @@ def _masked(text: Text, pattern: str, token: str, hint: str) -> pl.Expr:
 
 
 def _mask(texts: pl.Series, pattern: str, token: str) -> pl.Series:
-    marked = texts.str.replace_all(MARKS, "").str.replace_all(pattern, FOUND)
+    return with_token(texts.str.replace_all(MARKS, "").str.replace_all(pattern, FOUND), token)
+
+
+def with_token(marked: pl.Series, token: str) -> pl.Series:
+    """Put `token` in place of each `FOUND`, apart from any word that it would touch."""
     # Twice, because in a row of three marks the middle one belongs to both matches.
     for _ in range(2):
         marked = marked.str.replace_all(rf"{FOUND}([\w{FOUND}])", f"{FOUND} ${{1}}")

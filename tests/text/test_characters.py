@@ -18,6 +18,10 @@ FAMILY = "👨\u200d👩\u200d👧"
         (text.normalize, "e\u200b\u0301", "é"),
         (text.normalize, "ﬁne Ｗｉｄｅ１ ｶﾞ 𝐛𝐨𝐥𝐝", "fine Wide1 ガ bold"),
         (text.normalize, f"10² ½ № … Ё {FAMILY} می\u200cروم", None),
+        (text.normalize, "don\x92t \x93a\x94\x97\x805\x85 c\x9cur\x81b", "don’t “a”—€5… cœur b"),
+        (text.fix_mojibake, "donâ€™t cafÃ© naïve", "don’t café naïve"),
+        (text.fix_mojibake, "í\xa0½í¸\x80", "😀"),
+        (text.fix_mojibake, "NÃO  “é” &amp; ﬁ Ёж 日本語\r\n", None),
         (text.space_punctuation, "Кто  там?! «Он»,-да", "Кто там ? ! « Он » , - да"),
         (text.space_punctuation, f"за́мок हिन्दी।{FAMILY}👍🏽", f"за́мок हिन्दी । {FAMILY} 👍🏽"),
         (text.squeeze_spaces, "\n a \t b\u3000c ", "a b c"),
@@ -33,6 +37,12 @@ FAMILY = "👨\u200d👩\u200d👧"
 )
 def test_examples(run, function, given, expected):
     assert run(function, given) == (expected or given)
+
+
+@pytest.mark.parametrize("encoding", ["latin-1", "cp1251"])
+def test_text_that_was_read_in_the_wrong_encoding_comes_back(run, encoding):
+    rows = ["It’s a café — déjà vu", "Привет, как дела?"]
+    assert run(text.fix_mojibake, [row.encode().decode(encoding) for row in rows]) == rows
 
 
 def test_normalize_composes_whatever_nfc_would(run):

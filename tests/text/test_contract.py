@@ -74,7 +74,14 @@ recipe = fk.Recipe(splits={{"train": pl.DataFrame({{"t": {ROWS!r}}})}}, features
     [
         *(
             ("strip_html", piece)
-            for piece in ("<", "<!-- <b>", "<script><style></style>", '<a b="')
+            for piece in (
+                "<",
+                "<!-- <b>",
+                "<script><style></style>",
+                '<a b="',
+                "<![CDATA[",
+                "<![if ",
+            )
         ),
         *(("strip_latex", piece) for piece in ("$", "$1 ", "[math]", r"\begin{a}")),
         *(("mask_fwords", piece) for piece in ("*", "a*", "a")),

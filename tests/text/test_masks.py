@@ -24,7 +24,7 @@ def test_other_stars_stay(run):
     rows = [
         *("2*3", "5 * 3", "*emphasis*", "**bold**", "**two words**", "*two words*", "***", "x*y"),
         *("A* search", "note*", "char** argv", "x**2", "x**y", "width*height", "2*pi*r", "E*TRADE"),
-        *("y=m*ab", "**Note**: so", "これは**大事**です"),
+        *("y=m*ab", "**Note**: so", "これは**大事**です", "**중요**합니다"),
     ]
     assert run(text.mask_fwords, rows) == rows
 
@@ -36,6 +36,7 @@ def test_other_stars_stay(run):
         (text.mask_urls, "See https://example.org/a?b=1. (www.example.org)", "See URL. (URL)"),
         (text.mask_urls, "http://example.org/Ф_(x), awww.so", "URL, awww.so"),
         (text.mask_urls, "これはhttp://example.orgです", "これは URL です"),
+        (text.mask_urls, "www.example.org/a–b——看 www.example.org😀", "URL——看 URL😀"),
         (text.mask_emails, "to a.b+c@mail.example.org. 5@3.50 @me", "to EMAIL. 5@3.50 @me"),
         (text.mask_handles, "@me_1, (@you) a@example.org @5", "HANDLE, (HANDLE) a@example.org @5"),
         (text.mask_emoji, "hi😀😀😀 👨\u200d👩\u200d👧", "hi EMOJI EMOJI EMOJI EMOJI"),
@@ -47,6 +48,22 @@ def test_other_stars_stay(run):
 )
 def test_examples(run, function, given, expected):
     assert run(function, given) == expected
+
+
+@pytest.mark.parametrize(
+    ("function", "masked"),
+    [
+        (text.mask_urls, "https://example.com/a"),
+        (text.mask_urls, "www.example.com"),
+        (text.mask_emails, "me@example.com"),
+        (text.mask_handles, "@me"),
+        (text.mask_fwords, "f**k"),
+    ],
+)
+def test_text_that_touches_a_mask_stays(run, function, masked):
+    beside = ["에서", "ㅋㅋ", "ーです", "ｶﾞ", "𠮷野家", "ＯＫ", "ครับ", "ລາວ", "ក", "က"]
+    found = run(function, [f"{word}{masked}{word}" for word in beside], "X")
+    assert found == [f"{word} X {word}" for word in beside]
 
 
 def test_a_token_is_literal_and_an_empty_one_joins_no_words(run):
