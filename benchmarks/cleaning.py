@@ -2,7 +2,7 @@
 
     python benchmarks/cleaning.py --data DIR [--work chain html] [--inputs quora imdb]
 
-Needs pandas, selectolax and PyStemmer. Each side starts from its own kind of column, with its
+Needs pandas and selectolax. Each side starts from its own kind of column, with its
 libraries imported and no word remembered. "Same" is the share of rows with equal results.
 """
 
@@ -23,7 +23,7 @@ import Stemmer
 from selectolax.lexbor import LexborHTMLParser
 
 from featurekit import text, typography
-from featurekit.text import replacements, words
+from featurekit.text import replacements
 
 INPUTS = ["100 rows", *corpora.SETS, "10 MB text", "1.3M rows"]
 SPELLINGS = {
@@ -136,22 +136,21 @@ def sides(work: str, texts: pl.Series, language: str) -> tuple[Callable[[], Any]
     frame, rows = texts.to_frame("text"), texts.to_list()
     series = pd.Series(rows, dtype=object)
 
-    def stems() -> pl.DataFrame:
-        words._stemmer.cache_clear()
-        return frame.select(text.stem(text.tokens("text", r"\w+"), language))
-
     def stems_with_pystemmer() -> list[list[str]]:
         stemmer = Stemmer.Stemmer(language, 2**19)
         return [stemmer.stemWords(WORD.findall(row.lower())) for row in rows]
 
+    def texts_with_pystemmer() -> list[str]:
+        stem = Stemmer.Stemmer(language, 2**19).stemWord
+        return [WORD.sub(lambda word: stem(word[0]), row.lower()) for row in rows]
+
     if work == "chain":
         return lambda: frame.select(chain("text")), lambda: series.apply(chain_with_re)
     if work == "stems":
-        return stems, stems_with_pystemmer
-    if work == "map_words":
-        stem = Stemmer.Stemmer(language, 0).stemWord
-        mapped = text.map_words(text.tokens("text", r"\w+"), lambda word: stem(word.lower()))
-        return lambda: frame.select(mapped), stems_with_pystemmer
+        stems = text.stem(text.tokens("text", r"\w+"), language)
+        return lambda: frame.select(stems), stems_with_pystemmer
+    if work == "stemmed_text":
+        return lambda: frame.select(text.stem("text", language)), texts_with_pystemmer
     if work == "profile":
         return (
             lambda: frame.select(typography.profile("text")),
@@ -168,7 +167,7 @@ PEERS = {
     "html": "selectolax",
     "pages": "selectolax",
     "stems": "PyStemmer",
-    "map_words": "PyStemmer",
+    "stemmed_text": "PyStemmer",
     "profile": "plain Python",
 }
 

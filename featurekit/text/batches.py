@@ -41,11 +41,16 @@ def each_text(texts: pl.Series, function: Callable[[str], str]) -> pl.Series:
 
 def each_match(texts: pl.Series, pattern: str, function: Callable[[str], str]) -> pl.Series:
     """Replace every match by what `function` gives, calling it once for each distinct match."""
+    return edit_matches(texts, pattern, partial(each_text, function=function))
+
+
+def edit_matches(texts: pl.Series, pattern: str, edit: Edit) -> pl.Series:
+    """Replace every match by what `edit` makes of it. It is given the distinct matches."""
     marked = texts.str.replace_all(MARKS, "").str.replace_all(pattern, f"{CUT}{FOUND}${{0}}{CUT}")
     pieces = marked.str.split(CUT)
     flat = pieces.explode()
     found = flat.filter(flat.str.starts_with(FOUND)).unique()
-    replaced = pl.Series([function(match[1:]) for match in found.to_list()], dtype=pl.String)
+    replaced = edit(found.str.slice(1))
     return pieces.list.eval(pl.element().replace(found, replaced)).list.join("")
 
 

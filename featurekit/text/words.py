@@ -1,6 +1,5 @@
 """Change or drop words, in texts or in lists of tokens. Python sees each distinct word once."""
 
-import re
 from collections.abc import Callable, Iterable
 from functools import cache, lru_cache, partial
 from pathlib import Path
@@ -8,7 +7,7 @@ from pathlib import Path
 import polars as pl
 
 from featurekit.errors import FeaturekitError
-from featurekit.text.batches import each_match
+from featurekit.text.batches import Edit, each_match, each_text, edit_chosen, edit_matches
 from featurekit.text.column import Text, check_choice, column
 
 _WORD = r"\w+(?:['’]\w+)*"
@@ -33,23 +32,24 @@ _CODES = {
     "swedish": "sv",
 }
 _NAMES = {code: name for name, code in _CODES.items()}
-_FOREIGN_TO_RUSSIAN = re.compile("[a-z'^`]")
 _STOP_WORDS = Path(__file__).with_name("stop_words.txt")
 
 
 def map_words(text: Text, function: Callable[[str], str]) -> pl.Expr:
     """Replace each word by what `function` gives, calling it once per distinct word of a batch."""
-    return _same_kind(text, partial(_map_words, function=function))
+    return _same_kind(text, partial(_edit_words, edit=partial(each_text, function=function)))
 
 
 def stem(text: Text, language: str = "english", algorithm: str = "snowball") -> pl.Expr:
-    """Replace each word by its stem in lower case: nltk's `snowball`, `porter` or `lancaster`."""
+    """Replace each word by its stem in lower case: `snowball`, or nltk's `porter` or `lancaster`."""
+    import Stemmer
+
     language = _NAMES.get(language, language)
     check_choice(algorithm, ("snowball", "porter", "lancaster"), "algorithm")
-    check_choice(language, _CODES, "language")
+    check_choice(language, Stemmer.algorithms(), "language")
     if algorithm != "snowball" and language != "english":
         raise FeaturekitError(f'{algorithm} stems English only. Use "snowball" for {language}.')
-    return map_words(text, partial(_stem, language, algorithm))
+    return _same_kind(text, partial(_edit_words, edit=partial(_stems, language, algorithm)))
 
 
 def lemmatize(text: Text, language: str = "english") -> pl.Expr:
@@ -80,7 +80,7 @@ def remove_stop_words(
     return _same_kind(text, partial(_remove, dropped=frozenset(dropped)))
 
 
-def _same_kind(text: Text, edit: Callable[[pl.Series], pl.Series]) -> pl.Expr:
+def _same_kind(text: Text, edit: Edit) -> pl.Expr:
     """Lists of tokens stay lists, and all else becomes strings."""
     words = column(text).pipe_with_dtype(_as_words)
     return words.map_batches(edit, pl.self_dtype(), is_elementwise=True)
@@ -90,12 +90,11 @@ def _as_words(words: pl.Expr, dtype: pl.DataType) -> pl.Expr:
     return words.cast(pl.List(pl.String) if dtype.is_nested() else pl.String)
 
 
-def _map_words(rows: pl.Series, function: Callable[[str], str]) -> pl.Series:
+def _edit_words(rows: pl.Series, edit: Edit) -> pl.Series:
     if rows.dtype == pl.String:
-        return each_match(rows, _WORD, function)
+        return edit_matches(rows, _WORD, edit)
     distinct = rows.explode().drop_nulls().unique()
-    mapped = pl.Series([function(word) for word in distinct.to_list()], dtype=pl.String)
-    return rows.list.eval(pl.element().replace(distinct, mapped))
+    return rows.list.eval(pl.element().replace(distinct, edit(distinct)))
 
 
 def _remove(rows: pl.Series, dropped: frozenset[str]) -> pl.Series:
@@ -111,25 +110,30 @@ def _folded(word: str) -> str:
     return word.lower().replace("’", "'").replace("ё", "е")
 
 
-def _stem(language: str, algorithm: str, word: str) -> str:
-    word = word.lower()
-    # nltk stems Russian by way of Latin letters, and would spell "John’s" in Cyrillic.
-    foreign = _FOREIGN_TO_RUSSIAN.search(word) if language == "russian" else None
-    return word if foreign or len(word) > _LONGEST_WORD else _stemmer(language, algorithm)(word)
+def _stems(language: str, algorithm: str, words: pl.Series) -> pl.Series:
+    # The stemmers know only the straight apostrophe.
+    words = words.str.to_lowercase().str.replace_all("’", "'", literal=True)
+    stems: Edit = (
+        partial(_snowball, language)
+        if algorithm == "snowball"
+        else partial(each_text, function=_nltk_stemmer(algorithm))
+    )
+    return edit_chosen(words, stems, words.str.len_chars() <= _LONGEST_WORD)
+
+
+def _snowball(language: str, words: pl.Series) -> pl.Series:
+    import Stemmer
+
+    # A stemmer must not be shared by threads, and its cache would only slow distinct words.
+    return pl.Series(Stemmer.Stemmer(language, 0).stemWords(words.to_list()), dtype=pl.String)
 
 
 @cache
-def _stemmer(language: str, algorithm: str) -> Callable[[str], str]:
-    from nltk.stem import LancasterStemmer, PorterStemmer, SnowballStemmer
+def _nltk_stemmer(algorithm: str) -> Callable[[str], str]:
+    from nltk.stem import LancasterStemmer, PorterStemmer
 
-    stemmers = {"porter": PorterStemmer, "lancaster": LancasterStemmer}
-    stemmer = SnowballStemmer(language) if algorithm == "snowball" else stemmers[algorithm]()
-
-    def afresh(word: str) -> str:
-        """The Arabic stemmer keeps what it found in one word for the next."""
-        return str(type(stemmer.stemmer)().stem(word))
-
-    return lru_cache(maxsize=_REMEMBERED_WORDS)(afresh if language == "arabic" else stemmer.stem)
+    stemmer = PorterStemmer() if algorithm == "porter" else LancasterStemmer()
+    return lru_cache(maxsize=_REMEMBERED_WORDS)(stemmer.stem)
 
 
 @lru_cache(maxsize=_REMEMBERED_WORDS)

@@ -143,11 +143,11 @@ def test_ties_inside_a_list_keep_their_order_and_ranks_are_not_random(build_fram
 
 
 def test_an_arabic_stem_does_not_depend_on_the_words_before_it():
-    from nltk.stem.snowball import ArabicStemmer
+    from Stemmer import Stemmer
 
     words = ["الكتاب", "يكتبون", "بالمدرسة", "كتبوا", "معلمات", "وسيذهبون", "والطلاب", "كتابهم"]
     found = [pl.select(text.stem(pl.lit(word), "arabic")).item() for word in words]
-    assert found == [ArabicStemmer().stem(word) for word in words]
+    assert found == [Stemmer("arabic").stemWord(word) for word in words]
 
 
 @pytest.mark.parametrize(

@@ -27,7 +27,13 @@ def test_stems_equal_those_of_nltk(run, options, oracle):
 
 
 def test_russian_stems_leave_latin_letters_latin(run):
-    assert run(text.stem, "John’s Škoda книги", "russian") == "john’s škoda книг"
+    assert run(text.stem, "John’s Škoda книги", "russian") == "john's škoda книг"
+
+
+def test_stems_take_either_apostrophe_and_any_language_of_snowball(run):
+    assert run(text.stem, "John’s John's") == "john john"
+    assert run(text.stem, "Kitapları", "turkish") == "kitap"
+    assert run(text.stem, "a" * 100 + "INGS cats") == "a" * 100 + "ings cat"
 
 
 def test_lemmas(run):
