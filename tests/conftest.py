@@ -148,6 +148,7 @@ def notebook(project, monkeypatch, tmp_path):
 @pytest.fixture(scope="session")
 def tiny_model(tmp_path_factory):
     """A random BERT of three layers, which reads 12 tokens. What is made of it stays in tmp."""
+    pytest.importorskip("sentence_transformers")
     import huggingface_hub
     import torch
     from transformers import BertConfig, BertModel, BertTokenizer

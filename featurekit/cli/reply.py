@@ -6,9 +6,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from rich.cells import cell_len
-
 from featurekit.errors import printable
+from featurekit.results.display import aligned
 
 
 @dataclass(frozen=True)
@@ -32,21 +31,5 @@ class Reply:
         if hasattr(sys.stdout, "reconfigure"):
             sys.stdout.reconfigure(errors="backslashreplace")
         for part in self.parts:
-            print(_aligned(part) if isinstance(part, Table) else printable(part))
-
-
-def _aligned(table: Table) -> str:
-    headings = [heading.removesuffix(">") for heading in table.headings]
-    rows = [
-        [printable(str(cell)).replace("\n", "\\n") for cell in row]
-        for row in (headings, *table.rows)
-    ]
-    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
-    lines = []
-    for row in rows:
-        cells = []
-        for cell, width, heading in zip(row, widths, table.headings, strict=True):
-            gap = " " * (width - cell_len(cell))
-            cells.append(gap + cell if heading.endswith(">") else cell + gap)
-        lines.append("  ".join(cells).rstrip())
-    return "\n".join(lines)
+            lines = aligned(part.headings, part.rows) if isinstance(part, Table) else [part]
+            print(printable("\n".join(lines)))

@@ -16,9 +16,9 @@ _TEXT_OR_REMARK = re.compile(
     rb"""|("{3}(?:[^"]++|"(?!""))*+"{3}|'{3}(?:[^']++|'(?!''))*+'{3}"""
     rb"""|"(?:[^"\\\n]++|\\.)*+"|'(?:[^'\\\n]++|\\.)*+')"""
 )
-# These word errors, store values or draw progress, so no value depends on them.
+# These word errors, store values, export models or draw progress, so no value depends on them.
 _PLUMBING = re.compile(
-    r"featurekit|(featurekit\.(errors|store|core\.(digests|forks))|blake3|lazy_loader|msgspec|rich|tqdm)(\..*)?"
+    r"featurekit|(featurekit\.(errors|store|core\.(digests|forks))|blake3|lazy_loader|msgspec|skl2onnx|tqdm)(\..*)?"
 )
 # Every step goes through these, and they use scipy only to hold a matrix.
 _CARRIERS = ("featurekit.core.values", "featurekit.core.calls")

@@ -1,7 +1,9 @@
-"""A small table as plain text or as HTML, for reprs. Whatever its cells hold stays text."""
+"""A small table as plain text or as HTML. Whatever its cells hold stays text."""
 
 import html
-from collections.abc import Sequence
+import sys
+import unicodedata
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from featurekit.errors import printable
@@ -15,9 +17,7 @@ class Summary:
     facts: Sequence[str] = ()
 
     def text(self) -> str:
-        rows = [[one_line(cell) for cell in row] for row in (self.headings, *self.rows)]
-        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        lines = ("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+        lines = aligned(self.headings, (map(one_line, row) for row in self.rows))
         return "\n  ".join([*map(one_line, (self.title, *self.facts)), *lines])
 
     def html(self) -> str:
@@ -32,6 +32,22 @@ class Summary:
             f"<table><thead><tr>{cells('th', self.headings)}</tr></thead>"
             f"<tbody>{body}</tbody></table></div>"
         )
+
+
+def aligned(headings: Sequence[str], rows: Iterable[Iterable[object]]) -> Iterator[str]:
+    """The lines of a table. A heading that ends in ">" aligns its column to the right."""
+    columns = []
+    for heading, *values in zip(headings, *rows, strict=True):
+        cells = [one_line(str(cell), sys.maxsize) for cell in (heading.removesuffix(">"), *values)]
+        pad, width = str.rjust if heading.endswith(">") else str.ljust, max(map(_width, cells))
+        columns.append([pad(cell, width + len(cell) - _width(cell)) for cell in cells])
+    return ("  ".join(row).rstrip() for row in zip(*columns, strict=True))
+
+
+def _width(text: str) -> int:
+    """In a terminal, where Chinese and emoji take two cells and accents none."""
+    spacing = (c for c in text if unicodedata.category(c) not in ("Mn", "Me"))
+    return sum(1 + (unicodedata.east_asian_width(c) in "WF") for c in spacing)
 
 
 def one_line(text: str, longest: int = 200) -> str:

@@ -72,8 +72,8 @@ class Decision(Struct, frozen=True):
                 places = cutting.classes(values)
                 answers.append(places if reads == "labels" else np.take(goal.classes, places))
             elif reads == "numbers":
-                bounds: Any = (None, None) if self.task.ranks else goal.bounds
-                answers.append(values[:, 0].clip(*bounds))
+                low, high = (None, None) if self.task.ranks else goal.bounds
+                answers.append(values[:, 0].clip(-np.inf if low is None else low, high))
             else:
                 answers.append(values / values.sum(1)[:, None] if values.shape[1] > 1 else values)
         return answers

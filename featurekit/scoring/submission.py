@@ -1,7 +1,7 @@
 """Predictions as a competition wants them written."""
 
-import os
 from collections.abc import Iterator, Mapping
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -74,7 +74,9 @@ def like_sample(
     sources = {name: places.get(folded(name)) for name in sample.columns}
     if len(unknown := [name for name, source in sources.items() if source is None]) > 1:
         # Such as Class_1 and Class_2 for the classes 1 and 2.
-        prefix = os.path.commonprefix(unknown[-len(labelled) :]).rstrip("0123456789")  # noqa: RUF071
+        letters = zip(*unknown[-len(labelled) :], strict=False)
+        shared = takewhile(lambda at: len(set(at)) == 1, letters)
+        prefix = "".join(at[0] for at in shared).rstrip("0123456789")
         sources |= {
             n: labelled.get(folded(n[len(prefix) :])) for n in unknown if n.startswith(prefix)
         }

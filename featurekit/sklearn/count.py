@@ -74,6 +74,22 @@ class CountVectorizer(text.CountVectorizer):  # type: ignore[misc]
             return self._matrix(self._find(documents), Plain(self.binary), self.dtype)
         return super().transform(documents)
 
+    def onnx_parser(self) -> Any:
+        """skl2onnx knows classes by identity, and calls this before it gives up on another."""
+        from skl2onnx._supported_operators import sklearn_operator_name_map as aliases
+
+        kind = type(self)
+        if not kind.__module__.startswith("featurekit."):  # A subclass may analyse in its own way.
+            return None
+        aliases.setdefault(kind, aliases[getattr(text, kind.__name__)])
+
+        def name_operator(scope: Any, inputs: Any) -> None:
+            for operator in scope.operators.values():
+                if operator.raw_operator is self and operator.type is None:
+                    operator.type = aliases[kind]
+
+        return name_operator
+
     def __getstate__(self) -> dict[str, Any]:
         state = dict(super().__getstate__())
         if state.pop("_terms", None):
@@ -157,4 +173,5 @@ class CountVectorizer(text.CountVectorizer):  # type: ignore[misc]
 
     def _matrix(self, found: Found, weights: Weights, dtype: DTypeLike) -> Any:
         result = matrix(found, weights, np.dtype(dtype))
-        return sparse.csr_array(result) if get_config()["sparse_interface"] == "sparray" else result
+        as_array = get_config().get("sparse_interface") == "sparray"  # Older releases lack it.
+        return sparse.csr_array(result) if as_array else result

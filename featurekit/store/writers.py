@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from featurekit.core.digests import TableContent
 from featurekit.core.values import Matrix, kind_of
+from featurekit.store import null_lists
 from featurekit.store.arrays import Pieces, Spool, write_npz
 from featurekit.store.records import Kind
 
@@ -87,14 +88,20 @@ def _write_parquet(path: Path, kind: Kind, blocks: Iterator[pl.DataFrame]) -> Wr
         try:
             for block in blocks:
                 content.add(block)
-                table = block.rechunk().to_arrow()
+                table = null_lists.writable(block)
                 # Texts and fractions seldom repeat, and looking for repeats would double the time.
                 coded = [c.name for c in block if c.dtype != pl.String and not _is_varied(c)]
                 writer = writer or parquet.ParquetWriter(
-                    file, table.schema, write_statistics=False, use_dictionary=coded
+                    file,
+                    table.schema,
+                    write_statistics=False,
+                    use_dictionary=coded,
+                    store_schema=False,
                 )
                 writer.write_table(table)
                 rows += block.height
+            assert writer
+            writer.add_key_value_metadata(null_lists.type_note(block))
         finally:
             if writer:
                 writer.close()

@@ -144,6 +144,7 @@ def test_in_a_grid_search_over_a_column_transformer():
     np.testing.assert_allclose(scores(ours.TfidfVectorizer), scores(theirs.TfidfVectorizer))
 
 
+@pytest.mark.skipif("sparse_interface" not in sklearn.get_config(), reason="a later setting")
 def test_sparse_arrays_when_configured(kinds):
     with sklearn.config_context(sparse_interface="sparray"):
         assert isinstance(kinds[0]().fit_transform(TEXTS), sparse.csr_array)

@@ -41,8 +41,11 @@ def recipe(project):
 
 def test_training_rows_get_their_out_of_fold_values(recipe):
     transformer, keys = RecipeTransformer(recipe, ["mean"]), X[["code"]]
-    theirs = TargetEncoder(smooth=3, cv=PredefinedSplit(X["fold"]))
-    np.testing.assert_allclose(transformer.fit_transform(X, Y), theirs.fit_transform(keys, Y), 1e-6)
+    found, theirs = transformer.fit_transform(X, Y), TargetEncoder(smooth=3)
+    for fit, held in PredefinedSplit(X["fold"]).split():
+        expected = theirs.fit(keys.iloc[fit], Y[fit]).transform(keys.iloc[held])
+        np.testing.assert_allclose(found[held], expected, 1e-6)
+    theirs.fit(keys, Y)
     np.testing.assert_allclose(transformer.transform(keys), theirs.transform(keys), 1e-6)
     assert not Path("cache").exists()
 

@@ -18,6 +18,7 @@ SPLITS = {"train": TRAIN, "test": NEW, "empty": NEW.clear()}
 SUPPORT = {"tokens": pl.col("text").str.split(" "), "other": pl.col("text").str.slice(4)}
 SIDES = list(map(fk.Tfidf(["text", "other"]).of, ["text", "other"]))
 NEAR = fk.Neighbors("Tfidf", ranks=[1, 3])
+TRAINED = fk.TrainedVectors("tokens", 4, min_count=1, buckets=50)
 # Each feature is named after its step. A function is given a file of word vectors, and a model.
 CASES = {
     "Aggregate": fk.Aggregate("text", pl.col("n").mean(), rows=pl.len()),
@@ -28,7 +29,7 @@ CASES = {
     "Counts": fk.Counts("text", analyzer="char", ngram_range=(1, 2)),
     "Dates": fk.Dates(pl.col("n").cast(pl.Date).cast(pl.String)),
     "Difference": fk.Difference(*SIDES),
-    "Embedding": fk.Embedding("tokens", ["Vectors", "TrainedVectors"]),
+    "Embedding": fk.Embedding("tokens", ["Vectors"]),
     "Encoder": lambda _, model: fk.Encoder("text", model),
     "Hashed": fk.Hashed("text", n_features=64),
     "IsIn": fk.IsIn("text", ["a dog"]),
@@ -49,24 +50,40 @@ CASES = {
     "Subwords": lambda _, model: fk.Subwords("text", model),
     "TargetEncoding": fk.TargetEncoding("text"),
     "Tfidf": fk.Tfidf("text"),
-    "TrainedVectors": fk.TrainedVectors("tokens", 4, min_count=1, buckets=50),
+    "TrainedVectors": fk.Pooled("tokens", fk.Embedding("tokens", ["Vectors", TRAINED])),
     "Transformer": fk.Transformer("Tfidf", TruncatedSVD(2)),
     "Vectors": lambda file, _: fk.Vectors(file),
     "WordFrequencies": fk.WordFrequencies("text"),
 }
-STATE_ONLY = {"Embedding", "TrainedVectors", "Vectors"}
-with_rows = pytest.mark.parametrize("name", sorted(CASES.keys() - STATE_ONLY))
+STATE_ONLY = {"Embedding", "Vectors"}
+NEEDS = {
+    "Encoder": "sentence_transformers",
+    "Subwords": "sentence_transformers",
+    "TrainedVectors": "gensim",
+}
+ABSENT = {name for name, library in NEEDS.items() if not find_spec(library)}
+
+
+def each_of(names):
+    def marks(name):
+        return pytest.mark.skipif(name in ABSENT, reason=f"{name} needs {NEEDS.get(name)}")
+
+    return pytest.mark.parametrize("name", [pytest.param(n, marks=marks(n)) for n in sorted(names)])
+
+
+with_rows = each_of(CASES.keys() - STATE_ONLY)
 
 
 @pytest.fixture(scope="module")
-def build(tmp_path_factory, tiny_model):
+def build(tmp_path_factory, request):
     folder = tmp_path_factory.mktemp("contract")
     (vectors := folder / "vectors.txt").write_text("the 1 0\ncat 0 1\ndog 1 1\n")
+    model = None if "Encoder" in ABSENT else request.getfixturevalue("tiny_model")
     steps = {
-        name: case(vectors, tiny_model) if callable(case) else case for name, case in CASES.items()
+        name: case(vectors, model) if callable(case) else case
+        for name, case in CASES.items()
+        if name not in ABSENT
     }
-    if not find_spec("gensim"):  # It is an extra, which only that step needs.
-        steps["TrainedVectors"] = fk.Vectors(vectors)
 
     def build(cache):
         recipe = fk.Recipe(splits=SPLITS, target="y", folds=fk.Folds(2), features=SUPPORT | steps)
@@ -109,13 +126,17 @@ def test_every_exported_step_has_a_case(built):
     exported = {name: getattr(fk, name) for name in fk.__all__}
     steps = {n for n, item in exported.items() if isinstance(item, type) and fk.Step in item.mro()}
     assert steps - {"Step", "Folds"} == CASES.keys()
-    assert set(built["train"].names) == {*SUPPORT, *CASES} - STATE_ONLY
+    assert set(built["train"].names) == {*SUPPORT, *CASES} - STATE_ONLY - ABSENT
 
 
-def test_the_same_bytes_twice(built, build):
-    second = build("second")
-    for name in CASES:
-        assert second.manifest.features[name] == built.manifest.features[name], name
+@pytest.fixture(scope="module")
+def second(build):
+    return build("second")
+
+
+@each_of(CASES)
+def test_the_same_bytes_twice(built, second, name):
+    assert second.manifest.features[name] == built.manifest.features[name]
     assert second.id == built.id
 
 

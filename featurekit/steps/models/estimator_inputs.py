@@ -13,6 +13,17 @@ Categories = Mapping[str, list[str]]
 """The values of each column of text, by the column's place among all the features' columns."""
 
 
+class _Table(pl.DataFrame):
+    """With what scikit-learn 1.6 needs to pick columns by name and to pass some through."""
+
+    @property
+    def size(self) -> int:
+        return self.height * self.width
+
+    def __dataframe__(self, *arguments: Any, **options: Any) -> Any:
+        return self.to_arrow().__dataframe__(*arguments, **options)
+
+
 def estimator_inputs(rows: Rows, categories: Categories | None = None) -> Any:
     """Numbers as a matrix, one column of text as a list, and any other table as a polars frame.
 
@@ -28,7 +39,7 @@ def estimator_inputs(rows: Rows, categories: Categories | None = None) -> Any:
     elif is_dense:
         table = rows.table("features")
         if not all(dtype.is_numeric() or dtype in (pl.Boolean, pl.Null) for dtype in table.dtypes):
-            return table
+            return _Table(table)
     # In float32, the iterative solvers for sparse rows stop far from the solution, without a word.
     return values.as_array(named) if is_dense else values.as_matrix(named).astype(np.float64)
 
