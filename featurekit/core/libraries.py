@@ -18,6 +18,8 @@ from featurekit.errors import PACKAGE
 PYTHON = "{}.{}".format(*sys.version_info)
 _STANDARD = tuple({sysconfig.get_path(name) + os.sep for name in ("stdlib", "platstdlib")})
 _SITE = re.compile(r"(.*[/\\](?:site|dist)-packages)[/\\]([^/\\]+)")
+_searched: set[str] = set()
+"""Each folder that has been on `sys.path`. What a recipe adds there goes after its build."""
 
 
 def file_of(module: ModuleType | None) -> str | None:
@@ -37,9 +39,7 @@ def is_installed(file: str) -> bool:
     """Whether a file is featurekit's, Python's or an installed library's, rather than a user's."""
     if is_own(file):
         return True
-    if site := _SITE.match(file):
-        return bool(_owners(*site.groups()))
-    return file.startswith(_STANDARD)
+    return (file.startswith(_STANDARD) and not _SITE.match(file)) or bool(_home(file)[1])
 
 
 def is_users(module: str, file: str | None) -> bool:
@@ -87,12 +87,12 @@ def locate(module: str) -> str | None:
 
 def versions(file: str | None) -> dict[str, str]:
     """The version of the library that holds a file, and of each library that it requires."""
-    site = _SITE.match(file or "")
+    folder, owners = _home(file or "")
     found: dict[str, str] = {}
-    waiting = list(_owners(*site.groups())) if site else []
+    waiting = list(owners)
     while waiting:
         name = _normal(waiting.pop())
-        if name not in found and (about := _about(name)):
+        if name not in found and (about := _about(name, folder)):
             found[name], required = about
             waiting += required
     return found
@@ -101,6 +101,36 @@ def versions(file: str | None) -> dict[str, str]:
 def version_of(name: str) -> str | None:
     about = (PYTHON, ()) if name == "python" else _about(name)
     return about[0] if about else None
+
+
+def _home(file: str) -> tuple[str, list[str]]:
+    """The folder that a file was installed into, and the distributions that put it there."""
+    if site := _SITE.match(file):
+        return site[1], _owners(*site.groups())
+    _searched.update([os.path.abspath(entry) for entry in sys.path])  # noqa: PTH100
+    folder, top = os.path.split(file)
+    while top:
+        if folder in _searched and (owners := _targeted(folder).get(top)):
+            return folder, owners
+        folder, top = os.path.split(folder)
+    return "", []
+
+
+@cache
+def _targeted(folder: str) -> dict[str, list[str]]:
+    """Who installed each name in a folder, as `pip install --target` fills one.
+
+    A user's code may lie there too, so only an installer's own record counts, and not the record
+    of the project whose folder this is.
+    """
+    owners: dict[str, list[str]] = {}
+    for name, about in _distributions(folder).items():
+        record, origin = about / "RECORD", about / "direct_url.json"
+        itself = f'"{Path(folder).resolve().as_uri()}"'.encode()
+        if record.is_file() and not (origin.is_file() and itself in origin.read_bytes()):
+            for top in set(re.findall(rb"\n([^/,\n]+)", _listing(about))):
+                owners.setdefault(os.fsdecode(top), []).append(name)
+    return owners
 
 
 @cache
@@ -130,8 +160,9 @@ def _listing(folder: Path) -> bytes:
 
 
 @cache
-def _about(name: str) -> tuple[str, Iterable[str]] | None:
-    distribution = next(iter(importlib.metadata.distributions(name=name)), None)
+def _about(name: str, *also: str) -> tuple[str, Iterable[str]] | None:
+    found = importlib.metadata.distributions(name=name, path=[*sys.path, *also])
+    distribution = next(iter(found), None)
     if distribution is None:
         return None
     # The email parser behind `.version` takes milliseconds for each library's long description.

@@ -33,9 +33,11 @@ _NOT_DATA = re.compile(
 )
 # These call the watched code, so the frames beyond them are not its own.
 _CALLERS = re.compile(r"featurekit\.(building|keys|recipe|portable|results|core\.calls)")
-# These read code on Python's behalf: to find or import it, to quote it, or to compile it.
+# These read code on Python's behalf: to find or import it, to quote it, to compile it, or to
+# tell whose it is.
 _MACHINERY = re.compile(
     r"_frozen_importlib|importlib\.(_bootstrap|metadata)|linecache|numba|llvmlite"
+    r"|featurekit\.core\.libraries"
 )
 
 

@@ -104,6 +104,41 @@ def test_a_package_in_an_editable_install_is_followed_like_any_helper(project, m
     assert project.values("f") == [13, 23]
 
 
+def install_into(project, folder, name, version=1):
+    """Leave what `pip install --target` leaves."""
+    project.write(f"{folder}/{name}/__init__.py", HELPER)
+    about = f"{folder}/{name}-{version}.dist-info"
+    project.write(f"{about}/METADATA", f"Name: {name}\nVersion: {version}\n")
+    project.write(f"{about}/RECORD", f"{name}/__init__.py,,\n")
+
+
+@pytest.mark.parametrize("folder", ["libs", "."])
+def test_a_library_in_a_target_folder_counts_by_its_version(project, folder):
+    install_into(project, folder, "targeted", version=7)
+    project.write(f"{folder}/helpers.py", "import targeted\ndef f(n): return targeted.add(n)")
+    project.recipe(FEATURES, f"import sys; sys.path.append({folder!r})\nfrom helpers import f")
+    try:
+        assert project.build().manifest.features["f"].lineage.libraries["targeted"] == "7"
+        project.edit(f"{folder}/helpers.py", "add(n)", "add(n) + 1")
+        assert project.rebuilt() == {"f"}
+        assert project.values("f") == [13, 23]
+    finally:
+        sys.modules.pop("targeted", None)
+
+
+@pytest.mark.parametrize("listing", ["mine.egg-info/top_level.txt", "mine-1.dist-info/RECORD"])
+def test_a_projects_own_metadata_does_not_make_it_a_library(project, listing):
+    project.write("mine/__init__.py", HELPER)
+    about = project.write(listing, "mine\nmine/__init__.py,,\n").parent
+    if about.suffix == ".dist-info":  # as after `pip install --target . .`
+        project.write(about / "direct_url.json", f'{{"url": "{project.root.as_uri()}"}}')
+    project.recipe(FEATURES, "from mine import add as f")
+    project.build()
+    project.edit("mine/__init__.py", "STEP = 2", "STEP = 3")
+    assert project.rebuilt() == {"f"}
+    assert project.values("f") == [13, 23]
+
+
 def test_a_library_or_featurekits_own_code_changes(project):
     site = project.root / "site-packages"
     shutil.copytree(Path(fk.__file__).parent, site / "featurekit")
