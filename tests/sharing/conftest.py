@@ -1,7 +1,9 @@
+import asyncio
 import json
 import os
 import socket
 import subprocess
+import threading
 import time
 import uuid
 from contextlib import ExitStack
@@ -78,8 +80,85 @@ def bucket(s3_server):
     return f"s3://team/{uuid.uuid4().hex}"
 
 
-@pytest.fixture(params=["folder", pytest.param("bucket", marks=pytest.mark.extras)])
-def url(request, tmp_path):
-    return (
-        str(tmp_path / "shared") if request.param == "folder" else request.getfixturevalue("bucket")
-    )
+class SftpServer:
+    """AsyncSSH on loopback, confined to one folder."""
+
+    password = SECRET
+
+    def __init__(self, folder):
+        import asyncssh
+
+        self._connections = connections = []
+
+        class Door(asyncssh.SSHServer):
+            def connection_made(self, connection):
+                connections.append(connection)
+
+            def password_auth_supported(self):
+                return True
+
+            def validate_password(self, username, password):
+                return (username, password) == (KEY, SECRET)
+
+        async def listen():
+            return await asyncssh.listen(
+                "127.0.0.1",
+                0,
+                config=None,
+                server_factory=Door,
+                server_host_keys=[asyncssh.generate_private_key("ssh-ed25519")],
+                sftp_factory=lambda channel: asyncssh.SFTPServer(channel, os.fsencode(folder)),
+            )
+
+        self._loop = asyncio.new_event_loop()
+        self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
+        self._thread.start()
+        self._listener = self._run(listen())
+        self.address = f"sftp://{KEY}:{SECRET}@127.0.0.1:{self._listener.get_port()}"
+
+    def hang_up(self):
+        async def close():
+            for connection in self._connections:
+                connection.close()
+                await connection.wait_closed()
+
+        self._run(close())
+
+    def stop(self):
+        self._loop.call_soon_threadsafe(self._listener.close)
+        self.hang_up()
+        self._loop.call_soon_threadsafe(self._loop.stop)
+        self._thread.join()
+        self._loop.close()
+
+    def _run(self, coroutine):
+        return asyncio.run_coroutine_threadsafe(coroutine, self._loop).result(60)
+
+
+@pytest.fixture
+def sftp_server(tmp_path_factory, monkeypatch):
+    # paramiko would offer the keys of whoever runs the tests.
+    monkeypatch.setenv("HOME", str(tmp_path_factory.mktemp("home")))
+    monkeypatch.delenv("SSH_AUTH_SOCK", raising=False)
+    server = SftpServer(tmp_path_factory.mktemp("sftp"))
+    yield server
+    server.stop()
+    fsspec.get_filesystem_class("sftp").clear_instance_cache()
+
+
+@pytest.fixture
+def sftp(sftp_server):
+    return f"{sftp_server.address}/team/features"
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return str(tmp_path / "shared")
+
+
+SERVED = [pytest.param(name, marks=pytest.mark.extras) for name in ("bucket", "sftp")]
+
+
+@pytest.fixture(params=["folder", *SERVED])
+def url(request):
+    return request.getfixturevalue(request.param)

@@ -18,7 +18,8 @@ def built(project):
 
 
 def files_at(url):
-    files, root = url_to_fs(url, use_listings_cache=False)
+    files, root = url_to_fs(url)
+    files.invalidate_cache()
     return files, root, files.find(root)
 
 
@@ -147,6 +148,25 @@ def test_listings_of_more_than_one_page(built, bucket):
     files.pipe({f"{root}/{name}": b"" for name in early}, batch_size=16)
     assert fk.push("recipe", bucket).files == 0
     assert fk.pull("recipe", bucket, "other").build == built.id
+
+
+@pytest.mark.extras
+def test_what_a_teammate_pushes_later_is_seen(project, built, bucket):
+    fk.push("recipe", bucket)
+    fk.pull("recipe", bucket, "other")
+    project.edit("recipe.py", "* 2", "* 3")
+    newer = project.build()
+    assert project.python("-m", "featurekit", "push", "recipe", bucket).code == 0
+    assert fk.pull("recipe", bucket, "other").build == newer.id
+
+
+@pytest.mark.extras
+def test_a_lost_connection_is_made_again(project, built, sftp, sftp_server):
+    fk.push("recipe", sftp)
+    sftp_server.hang_up()
+    stopped = project.command("pull", "recipe", sftp, "--cache", "other")
+    assert (stopped.code, sftp_server.password in stopped.err) == (1, False)
+    assert fk.pull("recipe", sftp, "other").build == built.id
 
 
 @pytest.mark.extras

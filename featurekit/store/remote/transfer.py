@@ -1,4 +1,4 @@
-"""What pushing and pulling share: a progress bar, and a count of what travelled."""
+"""What pushing and pulling share: a progress bar, and a count of what was copied."""
 
 from collections.abc import Callable, Collection
 from concurrent.futures import ThreadPoolExecutor
