@@ -37,6 +37,11 @@ def gc(options: Namespace) -> Reply:
     verb = "Would remove" if options.dry_run else "Removed"
     freed, kept = describe.size(sweep.freed), describe.size(sweep.kept)
     total = f"{verb} {sweep.files:,} files, {freed}. {kept} stay."
+    if sweep.skipped:
+        total += (
+            f" Skipped {len(sweep.skipped):,} files, such as {sweep.skipped[0]}, that could not be "
+            "deleted or are needed by one that could not. Close what uses them, and run this again."
+        )
     return Reply(
         {**asdict(sweep), "dry_run": options.dry_run},
         [*(f"{verb} {b}" for b in sweep.builds), total],

@@ -2,7 +2,8 @@
 
 import time
 from collections import Counter
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from msgspec import Struct
@@ -21,6 +22,8 @@ class Sweep:
     files: int
     freed: int
     kept: int
+    skipped: list[str] = field(default_factory=list)
+    """Files that could not be deleted, as on Windows while another program has them open."""
 
 
 def verify(store: Store) -> tuple[int, list[str]]:
@@ -97,22 +100,21 @@ def collect(store: Store, max_bytes: float | None, max_age: float | None, dry_ru
                 released = [path for path in roots[root] if not holders[path] and path in sizes]
                 kept -= sum(sizes[path] for path in released)
                 doomed += released
+        staying = set() if dry_run else _remove(store, doomed, roots)
         if not dry_run:
-            _remove(store, doomed)
             remove_abandoned(store)
             for path in [] if sessions else store.listed("locks"):
-                path.unlink(missing_ok=True)
-    builds = [path.stem for path in doomed if path.parent.name == "builds"]
-    return Sweep(builds, len(doomed), sum(sizes[path] for path in doomed), kept)
+                _deleted(path)
+    gone = [path for path in doomed if path not in staying]
+    builds = [path.stem for path in gone if path.parent.name == "builds"]
+    freed = sum(sizes[path] for path in gone)
+    skipped = sorted(map(shown_path, staying.intersection(doomed)))
+    return Sweep(builds, len(gone), freed, sum(sizes.values()) - freed, skipped)
 
 
 def _roots(store: Store) -> dict[Path, set[Path]]:
     """Each build, and each entry outside any build, with all the files that it keeps alive."""
-    entries = {}
-    for path in store.listed("entries"):
-        entry = store.entry(path.stem)
-        values = entry.values.values() if entry else []
-        entries[path] = {path, *(store.path("objects", stored.file) for stored in values)}
+    entries = {path: _with_values(store, path) for path in store.listed("entries")}
     builds = {}
     for path in store.listed("builds"):
         # A damaged manifest stops the sweep, since nobody can say what it needs, unless it may go.
@@ -130,6 +132,13 @@ def _roots(store: Store) -> dict[Path, set[Path]]:
     return builds | {path: held for path, held in entries.items() if path not in in_builds}
 
 
+def _with_values(store: Store, path: Path) -> set[Path]:
+    """A file and, if it is an entry, the objects that it names."""
+    entry = store.entry(path.stem) if path.parent.name == "entries" else None
+    values = entry.values.values() if entry else []
+    return {path, *(store.path("objects", stored.file) for stored in values)}
+
+
 def _is_leftover(store: Store, root: Path) -> bool:
     """The rows of a build that was cut short were paid for, and the next one needs them."""
     if root.parent.name != "entries":
@@ -142,13 +151,24 @@ def _protected(store: Store) -> set[Path]:
     return {store.path("builds", f"{reference}.json") for reference in kept}
 
 
-def _remove(store: Store, paths: list[Path]) -> None:
+def _remove(store: Store, paths: list[Path], roots: dict[Path, set[Path]]) -> set[Path]:
+    """Gives what stays: each file that cannot be deleted, and all that it names."""
+    staying: set[Path] = set()
     # Records go before the files that they name, so an interrupted sweep leaves none dangling.
     for path in sorted(paths, key=lambda path: path.parent.name):
-        path.unlink(missing_ok=True)
-        if path.parent.name == "objects":
+        if path in staying or not _deleted(path):
+            staying |= roots.get(path) or _with_values(store, path)
+        elif path.parent.name == "objects":
             store.stamps.forget(path.stem)
     builds = {path.stem for path in store.listed("builds")}
     for path in store.listed("runs"):
         if path.stem.rpartition(".")[0] not in builds:
-            path.unlink(missing_ok=True)
+            _deleted(path)
+    return staying
+
+
+def _deleted(path: Path) -> bool:
+    with suppress(OSError):
+        path.unlink(missing_ok=True)
+        return True
+    return False

@@ -1,5 +1,6 @@
 import os
 import time
+from pathlib import Path
 
 import polars as pl
 import pytest
@@ -125,6 +126,32 @@ def test_gc_by_age_or_size_takes_the_oldest_first(project, first, second):
     project.command("gc", "--older-than", "2d")
     assert set(builds(project)) == {second, third}
     assert fk.load(second)["test"].table("head").rows() == [("c ",), ("e",)]
+
+
+@pytest.mark.parametrize("folder", ["objects", "entries", "builds"])
+def test_gc_skips_what_it_cannot_delete(project, first, second, monkeypatch, folder):
+    def unlink(path, **options):
+        if path.parent.name in (folder, "locks"):
+            raise PermissionError(13, "The file is being used by another process", str(path))
+        original(path, **options)
+
+    def size():
+        held = (project.cache / name for name in ("objects", "entries", "builds"))
+        return sum(path.stat().st_size for each in held for path in each.iterdir())
+
+    would = project.command("gc", "--max-size", "0", "--dry-run", "--json").json
+    original, before = Path.unlink, size()
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "unlink", unlink)
+        swept = project.command("gc", "--max-size", "0", "--json").json
+        assert "could not be deleted" in project.command("gc", "--max-size", "0").out
+    assert (swept["freed"], swept["kept"]) == (before - size(), size())
+    assert swept["files"] + len(swept["skipped"]) == would["files"]
+    assert swept["builds"] == ([] if folder == "builds" else [first])
+    # A record that stays keeps all that it names.
+    assert any("objects" in name for name in swept["skipped"])
+    assert project.command("verify").code == 0
+    assert project.command("gc", "--max-size", "0", "--json").json["kept"] == would["kept"]
 
 
 def test_gc_deletes_only_what_the_store_wrote(project, first, second):
