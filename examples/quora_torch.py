@@ -1,6 +1,6 @@
 """Quora: the winners' networks, on the cached sequences, flags, row features and embedding matrix.
 
-    pip install ".[torch]"
+    pip install torch
     python examples/quora_torch.py --data DIR --glove FILE --preset gru --out submission.csv
 
 It trains on all folds but the first, and is scored on that one.
