@@ -12,6 +12,19 @@ from typing import NoReturn
 
 PACKAGE = Path(__file__).parent
 _OURS = ("featurekit.", "functools")  # The second calls our cached properties.
+EXTRAS = {
+    "dask": ["dask[distributed]>=2026.1"],
+    "encoders": [
+        "onnxscript>=0.7",
+        "openvino>=2026.0",
+        "sentence-transformers>=6.3",
+        "torch>=2.13",
+    ],
+    "faiss": ["faiss-cpu>=1.12"],
+    "fasttext": ["gensim>=4.4"],
+    "sql": ["sqlalchemy>=2.0"],
+}
+"""What pyproject.toml lists for them. An extra's own name installs only from a checkout."""
 
 
 def calling_frame() -> FrameType:
@@ -73,6 +86,12 @@ def pointing_at(site: Site, who: str | None = None) -> Iterator[None]:
             error.site = site
             error.message = f"{who}: {error.message}" if who else error.message
         raise
+
+
+def lacking(extra: str, who: str) -> FeaturekitError:
+    """The error for an extra that is not installed, with a command that works in any folder."""
+    libraries = " ".join(map(quoted, EXTRAS[extra]))
+    return FeaturekitError(f"{who} needs the extra {quoted(extra)}. Run: pip install {libraries}")
 
 
 def refuse(message: str, *_: object) -> NoReturn:

@@ -43,5 +43,5 @@ def test_words_of_like_company_get_like_vectors(build):
 
 def test_without_gensim_it_says_what_to_install(build, monkeypatch):
     monkeypatch.setitem(sys.modules, "gensim.models", None)
-    with pytest.raises(fk.FeaturekitError, match=r"\.\[fasttext\]"):
+    with pytest.raises(fk.FeaturekitError, match='pip install "gensim'):
         build(["a"], trained=fk.TrainedVectors("tokens"))

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
 from featurekit.engines.threads import on_threads
-from featurekit.errors import FeaturekitError
+from featurekit.errors import lacking
 
 Vectors = NDArray[np.float32]
 
@@ -92,8 +92,6 @@ def _faiss() -> Any:
     try:
         import faiss
     except ImportError:
-        raise FeaturekitError(
-            f'over {EXACT_ROWS:,} dense vectors need the extra "encoders", as in '
-            'pip install ".[encoders]", or else effort=None.'
-        ) from None
+        who = f"unless effort=None, a search among over {EXACT_ROWS:,} dense vectors"
+        raise lacking("faiss", who) from None
     return faiss

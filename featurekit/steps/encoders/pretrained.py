@@ -18,7 +18,7 @@ from featurekit.core.digests import digest, file_digest
 from featurekit.core.files import File, folder_if_any
 from featurekit.core.forks import remove_own
 from featurekit.core.step import Input, State, Step
-from featurekit.errors import FeaturekitError, quoted
+from featurekit.errors import FeaturekitError, lacking, quoted
 from featurekit.steps.columns import Described
 
 _SETTINGS = ("*.json", "*.txt", "*.model", "*.py")
@@ -115,7 +115,7 @@ class Pretrained(Step):
 def own_folder() -> Path:
     """Beside the hub's cache, for what featurekit makes of a model."""
     if not all(map(find_spec, ("huggingface_hub", "sentence_transformers", "openvino"))):
-        raise FeaturekitError('it needs the extra "encoders", as in pip install ".[encoders]".')
+        raise lacking("encoders", "it")
     from huggingface_hub import cached_assets_path
 
     return Path(cached_assets_path("featurekit"))

@@ -9,7 +9,7 @@ import polars as pl
 from featurekit.core.rows import Rows
 from featurekit.core.step import Input, State, Step
 from featurekit.engines.word_vectors.tokens import all_tokens, counted, ranked
-from featurekit.errors import FeaturekitError
+from featurekit.errors import FeaturekitError, lacking
 
 
 class TrainedVectors(Step):
@@ -37,9 +37,7 @@ class TrainedVectors(Step):
         try:
             from gensim.models import FastText
         except ImportError:
-            raise FeaturekitError(
-                'fk.TrainedVectors needs gensim. Get it with pip install ".[fasttext]".'
-            ) from None
+            raise lacking("fasttext", "fk.TrainedVectors") from None
         tokens = all_tokens(rows.columns("tokens"))
         corpus = ranked([counted(tokens)])
         if corpus.filter(pl.col("count") >= self.min_count).is_empty():
