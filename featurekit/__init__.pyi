@@ -16,6 +16,7 @@ from .results.features import Features as Features
 from .results.fitted import FittedRecipe as FittedRecipe
 from .results.saved.restoring import restore as restore
 from .results.split import Split as Split
+from .sources.source import query as query
 from .sources.source import read as read
 from .sources.targets import Target as Target
 from .steps.columns import Columns as Columns

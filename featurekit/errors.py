@@ -3,6 +3,7 @@
 import difflib
 import inspect
 import json
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -116,6 +117,11 @@ def quoted(name: object) -> str:
 def printable(text: str) -> str:
     """Text that cannot steer a terminal. Line breaks stay."""
     return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)
+
+
+def without_credentials(text: str) -> str:
+    """The text without the user, the password and the query of any URL in it."""
+    return re.sub(r"(?<=://)[^/\s]*@|(?<=[?&])[^\s=&?]+=[^\s\"']*", "…", text)
 
 
 def shown_path(path: str | Path) -> str:

@@ -95,8 +95,7 @@ def _places(loaded: Loaded, manifest: Manifest, tables: Tables) -> Iterator[tupl
     ]:
         for declared in all_declared:
             if not isinstance(declared, File):
-                for pattern in declared.patterns():
-                    yield split_at_glob(plan.folder / Path(pattern).expanduser())
+                yield from map(split_at_glob, declared.patterns(plan.folder))
             elif declared.path.is_dir():
                 yield declared.path, "**/*"
             else:

@@ -19,7 +19,7 @@ from featurekit.recipe.plan import Plan
 from featurekit.recipe.source_rows import source_rows
 from featurekit.sources.source import Source
 from featurekit.sources.spill import spilling_to
-from featurekit.sources.splits import read_splits
+from featurekit.sources.splits import fetched, read_splits
 from featurekit.store import blocks
 from featurekit.store.records import Entry, Stored, Task
 
@@ -60,7 +60,7 @@ def _stored_tables(plan: Plan, jobs: Jobs, files: InputFiles) -> Tables:
     reached.library(read_splits.__module__)
     reached.library(type(recipe.labels).__module__)
     with explained(recipe.site):
-        splits = {name: source.collected() for name, source in recipe.splits.items()}
+        splits = fetched(recipe.splits, plan.folder)
         sources = fingerprint.of([splits, recipe.labels.values, recipe.labels.order])
     wanted = sorted((name, reader.train_only) for name, reader in plan.columns.items())
     key = digest(

@@ -89,7 +89,7 @@ def add_new_rows_options(parser: ArgumentParser) -> None:
 def reading_options(options: Namespace) -> dict[str, Any]:
     """The arguments for `fk.read` that were given."""
     given = vars(options) | {"columns": options.columns and options.columns.split(",")}
-    names = ("encoding", "separator", "quoted", "columns")
+    names = ("encoding", "separator", "quoted", "escaped", "columns", "format", "member")
     return {name: given[name] for name in names if given[name] is not None}
 
 
@@ -98,4 +98,7 @@ def _add_reading_options(parser: ArgumentParser) -> None:
     reading.add_argument("--encoding", metavar="NAME")
     reading.add_argument("--separator", metavar="CHARACTER")
     reading.add_argument("--quoted", action=BooleanOptionalAction)
+    reading.add_argument("--escaped", action=BooleanOptionalAction)
+    reading.add_argument("--format", metavar="NAME")
+    reading.add_argument("--member", metavar="NAME", help="a file of a zip, or a sheet")
     reading.add_argument("--columns", metavar="A,B,C", help="names, for files without a header")

@@ -13,6 +13,7 @@ from featurekit.cli.inputs import without_a_recipe
 from featurekit.cli.reply import Reply, Table
 from featurekit.errors import FeaturekitError, quoted
 from featurekit.results.display import one_line
+from featurekit.sources.download import is_url
 from featurekit.store.records import BUILD_NAME
 from featurekit.tools.scaffold.from_data import Draft, Request, draft
 from featurekit.tools.scaffold.shipped import copy_of
@@ -68,7 +69,9 @@ def _unused_path(given: str) -> Path:
 
 
 def _drafted(recipe: Path, options: Namespace) -> Draft:
-    def absolute(path: str) -> Path:
+    def absolute(path: str) -> Path | str:
+        if is_url(path):
+            return path
         return Path(os.path.abspath(Path(path).expanduser()))  # noqa: PTH100 (links stay)
 
     request = Request(

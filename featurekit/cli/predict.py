@@ -48,7 +48,10 @@ def predict(options: Namespace) -> Reply:
     split = None if options.input else _split(recipe, options)
     beside = [read[1].parent] if options.input else []
     if split and split != recipe.train:
-        beside = [*(path.parent for path in recipe.splits[split].own_files(folder)), folder]
+        beside = [
+            *(path.parent for path in recipe.splits[split].own_files(folder).values()),
+            folder,
+        ]
     sample = _sample(options, beside)
     read += [path for source in recipe.splits.values() for path in source.files(folder)]
     _require_free(output, [*read, sample])

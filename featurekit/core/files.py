@@ -3,15 +3,17 @@
 import operator
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from itertools import takewhile
 from pathlib import Path
+from typing import TypeVar
 
 from featurekit.errors import FeaturekitError, Site, shown_path
 
+_Named = TypeVar("_Named", str, Path)
 _moved: ContextVar[Mapping[str, Path] | None] = ContextVar("moved", default=None)
 
 
@@ -100,10 +102,12 @@ def matching(path: Path) -> list[Path]:
     if path.is_file():
         return [path]
     folder, pattern = split_at_glob(path)
-    found = (match for match in folder.glob(pattern) if match.is_file())
-    return sorted(
-        found, key=lambda match: (re.sub(r"\d+", lambda n: n[0].zfill(20), str(match)), match)
-    )
+    return in_numeric_order(match for match in folder.glob(pattern) if match.is_file())
+
+
+def in_numeric_order(paths: Iterable[_Named]) -> list[_Named]:
+    """`part-2` comes before `part-10`."""
+    return sorted(paths, key=lambda p: (re.sub(r"\d+", lambda n: n[0].zfill(20), str(p)), p))
 
 
 def split_at_glob(path: Path) -> tuple[Path, str]:

@@ -4,7 +4,6 @@ Users' code is followed through the live objects, so the hash describes the code
 what lies on disk. A library's code is its name and version, and featurekit's is its source.
 """
 
-import dataclasses
 import os
 import sys
 from collections.abc import Callable, Collection, Iterable, Iterator
@@ -190,13 +189,14 @@ class Fingerprint:
         return self.of(type(value)), self.of(essence)
 
     def _declared(self, value: File | Source) -> Any:
+        if isinstance(value, Source):
+            value = value.fetched(self.reach.folder)
         paths = self.reach.paths_of(value)
         if isinstance(value, File):
             names: Any = [path.relative_to(value.path.parent).parts[1:] for path in paths]
             names = [names, value.path.suffixes]
         else:
-            fields = [field.name for field in dataclasses.fields(value) if field.compare]
-            names = self.each([getattr(value, name) for name in fields])
+            names = self.each(value.definition(self.reach.folder))
             self.reach.library(Source.__module__)
         self.reach.declared.append(value)
         self.reach.files |= {path: self._hash_file(path) for path in paths}

@@ -57,7 +57,9 @@ class Recipe:
         self.site, self.scope = Site.of_caller(), Scope.of_caller()
         self._fit_on_train = fit_on is None
         with pointing_at(self.site):
-            self.splits = {k: as_source(v) for k, v in _by_name(splits, "splits").items()}
+            self.splits = {
+                k: as_source(v).with_id(id) for k, v in _by_name(splits, "splits").items()
+            }
             self.features = _by_name(features, "features")
             self.id = id
             self.labels, self.metric, self.model = _target(target), metric, model

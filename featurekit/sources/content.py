@@ -1,47 +1,39 @@
-"""A file's bytes: unpacked within limits, and as UTF-8."""
+"""A file's bytes: unpacked, and as UTF-8."""
 
 import codecs
-import gzip
+import operator
 import re
 import struct
-import zipfile
-import zlib
-from collections.abc import Iterator
-from functools import partial
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack
 from itertools import chain, islice
-from pathlib import Path, PurePosixPath
-from typing import IO
+from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 
 from featurekit.errors import FeaturekitError, quoted
-from featurekit.sources.archives import member_of, too_large, unpacking_limit
+from featurekit.sources.archives import unpacked_pieces
 from featurekit.sources.spill import IN_MEMORY, PIECE, Content, joined, lines_of, pieces_of
 
-# Among all that chardet knows, a short Western file can pass for almost any Latin code page.
+# English with a few marks reads as well in these as in cp1252, which is far more common.
+_RARE = ("iso8859-15", "mac-roman", "cp850")
 _ENCODINGS = (
-    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1251", "cp1252"),
-    *("cp932", "euc-jp", "koi8-r", "cp866", "gb18030", "big5", "cp949"),
+    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *(f"cp{page}" for page in (866, 874, 932, 949, *range(1250, 1259))),
+    *(f"iso8859-{part}" for part in (2, 5, 6, 7, 8, 13)),
+    *("euc-jp", "koi8-r", "koi8-u", "gb18030", "big5", *_RARE),
 )
+_SURE = 0.05
 
 
 def unpacked(path: Path, member: str | None) -> tuple[str, Content]:
     """The name and the bytes of a file, or of the one inside it."""
-    try:
-        if path.suffix.lower() == ".gz":
-            with gzip.open(path) as stream:
-                return path.stem, joined(_bounded(stream, path))  # type: ignore[arg-type]
-        if path.suffix.lower() == ".zip":
-            with zipfile.ZipFile(path) as archive:
-                info = member_of(archive, member)
-                with archive.open(info) as packed:
-                    return PurePosixPath(info.filename).name, joined(_read(packed))
-    except (gzip.BadGzipFile, zipfile.BadZipFile, EOFError, zlib.error, RuntimeError) as error:
-        raise FeaturekitError(f"it cannot be unpacked ({error}). Download it again.") from None
-    with path.open("rb") as file:
-        # One piece is not copied again to be joined.
-        is_small = path.stat().st_size <= IN_MEMORY
-        return path.name, joined([file.read()] if is_small else _read(file))
+    # A file that is read as one piece is not copied again to be joined.
+    size = length if PIECE < (length := path.stat().st_size) <= IN_MEMORY else PIECE
+    with ExitStack() as opened:
+        name, pieces = unpacked_pieces(path, member, size, opened)
+        return name, joined(pieces)
 
 
 def as_utf8(content: Content, encoding: str | None) -> tuple[Content, str]:
@@ -50,7 +42,7 @@ def as_utf8(content: Content, encoding: str | None) -> tuple[Content, str]:
         if content.startswith(codecs.BOM_UTF8):
             content = joined([memoryview(content)[len(codecs.BOM_UTF8) :]])
         return content, "utf-8"
-    encoding = encoding or _detected(content)
+    encoding = encoding or detected(content)
     try:
         "a".encode(encoding)
     except LookupError:
@@ -84,7 +76,7 @@ def _is_wide(content: Content) -> bool:
     return b"\0\n\0" in content[: 1 << 16]
 
 
-def _detected(content: Content) -> str:
+def detected(content: Content) -> str:
     import chardet
 
     # More than a few lines of plain ASCII would outweigh the lines that tell the encoding.
@@ -96,24 +88,39 @@ def _detected(content: Content) -> str:
     spoilt = len(sample) - len(sound.encode())
     if spoilt * 4 <= len(sample) - spoilt - len(sound.encode("ascii", "ignore")) > 0:
         return "utf-8"
-    found = chardet.detect(
-        sample, max_bytes=len(sample), include_encodings=_ENCODINGS, compat_names=False
+    guesses = chardet.detect_all(
+        sample,
+        ignore_threshold=True,
+        max_bytes=len(sample),
+        include_encodings=_ENCODINGS,
+        compat_names=False,
+        no_match_encoding=None,
     )
-    if found["encoding"] is None:
+    if not (named := {name: guess for guess in guesses if (name := guess["encoding"])}):
         raise FeaturekitError("it is not text. If it is, give fk.read its encoding=.")
-    return found["encoding"]
+    return _clear_winner(named, sample)
 
 
-def _read(stream: IO[bytes]) -> Iterator[bytes]:
-    return iter(partial(stream.read, PIECE), b"")
-
-
-def _bounded(stream: IO[bytes], path: Path) -> Iterator[bytes]:
-    left = unpacking_limit(path.stat().st_size)
-    for piece in _read(stream):
-        if (left := left - len(piece)) < 0:
-            raise too_large(path.stat().st_size)
-        yield piece
+def _clear_winner(guesses: Mapping[str, Any], sample: bytes) -> str:
+    """The best encoding, unless one that is nearly as good reads much of the text otherwise."""
+    merits = {n: guess["confidence"] * (0.95 if n in _RARE else 1) for n, guess in guesses.items()}
+    marks = {name: re.sub(r"[\0-\x7f]+", "", sample.decode(name, "replace")) for name in merits}
+    # No text has these control characters, which is how an ISO page reads Windows' punctuation.
+    likely = [name for name in merits if not re.search(r"[\x80-\x9f]", marks[name])] or [*merits]
+    best, *others = sorted(likely, key=merits.__getitem__, reverse=True)
+    for other in others:
+        # English owes its merit to ASCII, and so says little against another language's letters.
+        lead = 1.2 if guesses[best]["language"] == "en" != guesses[other]["language"] else 1.03
+        differing = sum(map(operator.ne, marks[best], marks[other]))
+        least = max(merits[other] * lead, 0 if best == "cp1252" else _SURE)
+        if merits[best] < least and differing * 4 > len(marks[best]):
+            words = ([w.decode(n, "ignore") for n in (best, other)] for w in sample.split())
+            ours, theirs = next((pair for pair in words if pair[0] != pair[1]), ["", ""])
+            raise FeaturekitError(
+                f"it is not UTF-8, and its encoding cannot be told: it reads {quoted(ours[:40])} "
+                f"in {best}, and {quoted(theirs[:40])} in {other}. Give fk.read its encoding=."
+            )
+    return best
 
 
 def _recoded(content: Content, encoding: str) -> Iterator[bytes]:

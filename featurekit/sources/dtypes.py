@@ -1,18 +1,24 @@
 """One type for a column in all the splits, so that rows come alike from any kind of file."""
 
 from collections.abc import Sequence
-from typing import Literal
+from typing import Any, Literal
 
 import polars as pl
+
+from featurekit.errors import FeaturekitError, quoted
 
 Role = Literal["id", "target", "labels", "feature"]
 """With "labels", a cell of the target lists any number of them."""
 
 # Leading zeros make a code, and more digits than a float holds make an id.
-_NUMBER = r"^-?(?:(?:(?:0|[1-9][0-9]{0,14})(?:\.[0-9]+)?|\.[0-9]+)(?:[eE][-+]?[0-9]{1,2})?|[Ii]nf)$"
+_NUMBER = (
+    r"^-?(?:(?:(?:0|[1-9][0-9]{0,14})(?:\.[0-9]+)?|\.[0-9]+)(?:[eE][-+]?[0-9]{1,2})?"
+    r"|[Ii]nf(?:inity)?)$"
+)
 _THOUSANDS = r"^-?[1-9][0-9]{0,2},[0-9]{3}$"
 # How R, pandas, databases and spreadsheets write a missing number.
 MISSING = r"(?i)^(?:na|#?n/a|nan|null|none|<na>|\\N|#[a-z]+(?:/0)?[!?])$"
+_DEEPEST = 30
 
 
 def unified(columns: Sequence[tuple[pl.Series, bool]], role: Role) -> list[pl.Series]:
@@ -31,6 +37,8 @@ def unified(columns: Sequence[tuple[pl.Series, bool]], role: Role) -> list[pl.Se
         empties = [pl.DataFrame(schema={"": each}) for each in (dtype, *others)]
         dtype = pl.concat(empties, how="vertical_relaxed").dtypes[0]
     parts = [part.cast(dtype) for part in parts]
+    if role == "target" and dtype == pl.String:
+        parts = [part.str.strip_chars().replace("", None) for part in parts]
     if role == "target" and dtype.is_float():
         parts = [part.fill_nan(None) for part in parts]
         if all(((part == part.round()) & (part.abs() < 2**53)).all() for part in parts):
@@ -48,10 +56,38 @@ def spoiler(text: pl.Series) -> int | None:
 
 
 def plain(column: pl.Series) -> pl.Series:
+    """In types that every format, and the store, can hold."""
     if column.dtype in (pl.Categorical, pl.Enum):
         return column.cast(pl.String)
-    small = column.dtype.is_integer() and column.dtype not in (pl.UInt64, pl.Int128, pl.UInt128)
-    return column.cast(pl.Int64) if small else column
+    if column.dtype.is_integer() and column.dtype != pl.UInt64:
+        narrow = column.cast(pl.Int64, strict=False)
+        return narrow if narrow.count() == column.count() else column.cast(pl.String)
+    if (dtype := _storable(column.dtype)) != column.dtype:
+        return column.to_physical().cast(dtype)
+    return column
+
+
+def _storable(dtype: Any) -> Any:
+    """A map is its list of keys and values, and Arrow's JSON is its text."""
+    if dtype.is_extension():
+        return _storable(dtype.ext_storage())
+    if isinstance(dtype, pl.Map):
+        return _storable(pl.List(pl.Struct({"key": dtype.key, "value": dtype.value})))
+    if isinstance(dtype, pl.Struct):
+        return pl.Struct({field.name: _storable(field.dtype) for field in dtype.fields})
+    if isinstance(dtype, pl.List):
+        return pl.List(_storable(dtype.inner))
+    return pl.String() if dtype in (pl.Int128, pl.UInt128) else dtype
+
+
+def require_shallow(name: str, dtype: Any, depth: int = 0) -> None:
+    if depth > _DEEPEST:
+        raise FeaturekitError(
+            f"the values of {quoted(name)} are nested more than {_DEEPEST} deep. Flatten them."
+        )
+    inner = [field.dtype for field in getattr(dtype, "fields", ())]
+    for each in [dtype.inner] if isinstance(dtype, pl.List | pl.Array) else inner:
+        require_shallow(name, each, depth + 1)
 
 
 def meant(text: pl.Series, role: Role) -> pl.Series:

@@ -1,23 +1,20 @@
 """One file of any format, as a sheet."""
 
-import re
 import zipfile
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from dataclasses import replace
-from functools import partial
-from itertools import islice
-from pathlib import Path
-from typing import Any
+from pathlib import Path, PurePosixPath
 
-import msgspec
 import polars as pl
 
 from featurekit.errors import FeaturekitError
+from featurekit.sources import lines
+from featurekit.sources.archives import PACKERS
 from featurekit.sources.content import as_utf8, unpacked, with_line_ends
 from featurekit.sources.csv.delimited import read_delimited
-from featurekit.sources.sheet import HEADER_LINES, Sheet, folded, of_frame
+from featurekit.sources.sheet import Sheet, of_frame
 from featurekit.sources.source import Options
-from featurekit.sources.spill import Content, Mapped, for_polars, joined, lines_of
+from featurekit.sources.spill import Content, Mapped, for_polars
 
 _BY_SUFFIX = {
     **dict.fromkeys([".parquet", ".pq"], "parquet"),
@@ -25,6 +22,12 @@ _BY_SUFFIX = {
     **dict.fromkeys([".jsonl", ".ndjson", ".json"], "jsonl"),
     **dict.fromkeys([".xlsx", ".xlsm"], "xlsx"),
 }
+
+
+def is_table(name: str) -> bool:
+    path = PurePosixPath(name.lower())
+    path = path.with_suffix("") if path.suffix in (*PACKERS, ".zip") else path
+    return path.suffix in (*_BY_SUFFIX, ".csv", ".tsv")
 
 
 def read_file(path: Path, options: Options, wanted: Collection[str] | None) -> Sheet:
@@ -36,12 +39,12 @@ def read_file(path: Path, options: Options, wanted: Collection[str] | None) -> S
 def _read(path: Path, options: Options, wanted: Collection[str] | None) -> Sheet:
     name, content = unpacked(path, options.member)
     suffix = Path(name).suffix.lower()
-    format = options.format or _BY_SUFFIX.get(suffix)
+    # Hive, and many web addresses, give a parquet file no ending.
+    is_parquet = content.startswith(b"PAR1") and content.endswith(b"PAR1")
+    format = options.format or _BY_SUFFIX.get(suffix, "parquet" if is_parquet else None)
     try:
-        if format == "parquet":
-            return _scanned(pl.scan_parquet, content, wanted, format)
-        if format == "feather":
-            return _scanned(pl.scan_ipc, content, wanted, format)
+        if format in ("parquet", "feather"):
+            return of_frame(_scanned(content, format), wanted, format, isinstance(content, Mapped))
         if format == "xlsx":
             from featurekit.sources.workbook import read_workbook
 
@@ -52,66 +55,25 @@ def _read(path: Path, options: Options, wanted: Collection[str] | None) -> Sheet
     content, encoding = as_utf8(content, options.encoding)
     content = with_line_ends(content)
     if format == "jsonl":
-        return _json_lines(content, encoding, wanted)
+        from featurekit.sources.json_rows import read_json
+
+        return read_json(content, encoding, wanted)
+    if not format and not options.separator and len(options.columns or "  ") == 2:
+        format = "fasttext" if lines.is_fasttext(content) else None
+    if format == "fasttext":
+        return lines.read_fasttext(content, encoding, options, wanted)
     if format == "lines" or (
-        not format and suffix == ".txt" and _is_plain(content, options, wanted)
+        not format and suffix == ".txt" and lines.is_plain(content, options, wanted)
     ):
-        return _lines(content, encoding, options, wanted)
+        return lines.read_lines(content, encoding, options, wanted)
+    if options.separator == " " and options.columns and not options.quoted:
+        return lines.read_spaced(content, encoding, options.columns, wanted)
     return read_delimited(content, encoding, suffix, options, wanted)
 
 
-def _scanned(
-    scan: Callable[[Any], pl.LazyFrame], content: Content, wanted: Collection[str] | None, note: str
-) -> Sheet:
-    return of_frame(scan(for_polars(content)), wanted, note, isinstance(content, Mapped))
-
-
-def _is_plain(content: Content, options: Options, wanted: Collection[str] | None) -> bool:
-    """Whether a .txt file is one text a line. Excel gives that name to its tables too."""
-    if options.separator or options.columns:
-        return not options.separator and len(options.columns or ()) == 1
-    top = [line.decode() for line in islice(lines_of(content), HEADER_LINES)]
-    if wanted is None:
-        return not all("\t" in line for line in top if line.strip())
-    sought = set(map(folded, wanted))
-    rows = [[folded(cell).strip('"') for cell in re.split("[,;\t]", line)] for line in top]
-    has_header = len(rows[0]) > 1 and sought & set(rows[0])
-    return "text" in sought and not has_header and all(len(sought & set(r)) < 2 for r in rows)
-
-
-def _lines(
-    content: Content, encoding: str, options: Options, wanted: Collection[str] | None
-) -> Sheet:
-    name = options.columns[0] if options.columns else "text"
-    # polars would take content that begins with "x^" for a zlib stream.
-    shielded = joined([b"\n", memoryview(content)])
-    sheet = _scanned(
-        lambda file: pl.scan_lines(file, name=name).slice(1),
-        shielded,
-        wanted,
-        f"{encoding}, a text a line",
-    )
-    return replace(sheet, locate=lambda row: f"line {row + 1}")
-
-
-def _json_lines(content: Content, encoding: str, wanted: Collection[str] | None) -> Sheet:
-    def filled() -> list[tuple[int, bytes]]:
-        return [(n, line) for n, line in enumerate(lines_of(content), 1) if line.strip()]
-
-    try:
-        if re.match(rb"\s*\[\s*{", content):
-            records = pl.read_json(content[:], infer_schema_length=None)
-            return of_frame(records, wanted, f"{encoding}, a JSON array")
-        scan = partial(pl.scan_ndjson, infer_schema_length=None)
-        sheet = _scanned(scan, content, wanted, f"{encoding}, JSON Lines")
-    except pl.exceptions.PolarsError:
-        for number, line in filled():
-            try:
-                msgspec.json.decode(line, type=dict)
-            except msgspec.DecodeError as error:
-                raise FeaturekitError(
-                    f"line {number} is not one JSON object ({error}). JSON Lines has a whole "
-                    "object on each line, as pandas writes with orient='records', lines=True."
-                ) from None
-        raise FeaturekitError("it has no rows, or a column has values of clashing types.") from None
-    return replace(sheet, locate=lambda row: f"line {filled()[row][0]}")
+def _scanned(content: Content, format: str) -> pl.LazyFrame:
+    if format == "parquet":
+        return pl.scan_parquet(for_polars(content))
+    if content.startswith(b"\xff\xff\xff\xff"):  # Arrow's stream, as Hugging Face saves it
+        return pl.read_ipc_stream(for_polars(content)).lazy()
+    return pl.scan_ipc(for_polars(content))

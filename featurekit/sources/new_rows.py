@@ -89,6 +89,6 @@ def _row(place: int) -> str:
 
 def _folder_of(source: Source, other: Path) -> Path:
     for folder in (Path.cwd(), other):
-        if all(matching(folder / Path(pattern).expanduser()) for pattern in source.patterns()):
+        if all(map(matching, source.patterns(folder))):
             return folder
     return Path.cwd()

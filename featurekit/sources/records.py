@@ -11,8 +11,8 @@ import polars as pl
 
 from featurekit.errors import FeaturekitError, quoted
 from featurekit.sources.conversion import depth_of
+from featurekit.sources.frames import as_frame, is_frame
 from featurekit.sources.sheet import matched
-from featurekit.sources.source import as_frame
 
 Types = Mapping[str, pl.DataType]
 
@@ -34,6 +34,7 @@ def frame_of(
             c.fill_null(np.nan) if c.name in with_nan and c.dtype.is_float() else c for c in frame
         ]
         return pl.DataFrame(columns, height=len(rows)), names
+    rows = as_frame(rows) if is_frame(rows) else rows
     if isinstance(rows, pl.LazyFrame):
         places = matched(names := rows.collect_schema().names(), wanted)
         return frame_of(rows.select(pl.nth(*places or [0])).collect(), wanted, types)[0], names

@@ -8,10 +8,12 @@ from dataclasses import dataclass
 import polars as pl
 
 from featurekit.errors import FeaturekitError, quoted
+from featurekit.sources.dtypes import require_shallow
 from featurekit.sources.spill import collected
 
 HEADER_LINES = 30
 """How far down a header may stand."""
+NO_HEADER = "If the file has no header, give fk.read the names of its columns=."
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,8 @@ class Sheet:
     locate: Callable[[int], str]
     """Where a row stands in the file, such as "line 17"."""
     note: str
+    untyped: frozenset[str] = frozenset()
+    """The columns that came as text, whatever they mean."""
 
 
 def of_cells(
@@ -39,12 +43,14 @@ def of_cells(
     blank = cells.select(pl.all_horizontal(empty)).to_series()
     named = [pl.nth(place) == name for place, name in enumerate(names) if name.strip()]
     if len(named) > 1 and (again := cells.select(pl.all_horizontal(named)).to_series()).any():
-        raise FeaturekitError(f"{locate(again.arg_true()[0])} repeats the header. Remove it.")
+        raise FeaturekitError(
+            f"{locate(again.arg_true()[0])} repeats the header. Remove it. {NO_HEADER}"
+        )
     names = list(map(_literal, names))
     frame = cells.select(
         pl.nth(place).alias(name) for place, name in matched(names, wanted).items()
     )
-    return Sheet(frame, names, blank, locate, note)
+    return Sheet(frame, names, blank, locate, note, frozenset(frame.columns))
 
 
 def of_frame(
@@ -53,10 +59,17 @@ def of_frame(
     note: str,
     large: bool = False,
 ) -> Sheet:
-    names = list(map(_literal, frame.collect_schema().names()))
-    columns = [pl.nth(place).alias(name) for place, name in matched(names, wanted).items()]
+    schema = frame.collect_schema()
+    names, dtypes = list(map(_literal, schema.names())), schema.dtypes()
+    columns, wide = [], set()
+    for place, name in matched(names, wanted).items():
+        require_shallow(name, dtypes[place])
+        column = pl.nth(place).alias(name)
+        if dtypes[place] in (pl.Int128, pl.UInt128):  # Arrow has none, so they go by their digits.
+            column, wide = column.cast(pl.String), wide | {name}
+        columns.append(column)
     rows = collected(frame.lazy().select(columns or pl.nth(0)), large)
-    return Sheet(rows, names, None, lambda row: f"row {row + 1}", note)
+    return Sheet(rows, names, None, lambda row: f"row {row + 1}", note, frozenset(wide))
 
 
 def folded(name: str) -> str:
@@ -80,7 +93,7 @@ def matched(names: Sequence[str], wanted: Collection[str] | None) -> dict[int, s
     for name in wanted:
         if len(found := exact[name] or alike[folded(name)]) > 1:
             raise FeaturekitError(
-                f"{len(found)} columns are called {quoted(name)}. Rename all but one."
+                f"{len(found)} columns are called {quoted(name)}. Rename all but one. {NO_HEADER}"
             )
         places |= dict.fromkeys(found, name)
     return dict(sorted(places.items()))

@@ -2,19 +2,32 @@
 
 import dataclasses
 import os
-import sys
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, TypeAlias
 
 import polars as pl
 
-from featurekit.core.files import matching
-from featurekit.errors import FeaturekitError, Site, choices, quoted, shown_path
+from featurekit.errors import (
+    FeaturekitError,
+    Site,
+    choices,
+    pointing_at,
+    quoted,
+    shown_path,
+    without_credentials,
+)
+from featurekit.sources.database import Query
+from featurekit.sources.download import Download, is_url
+from featurekit.sources.frames import as_frame
+from featurekit.sources.listing import listed, with_contents
+from featurekit.sources.selections import Condition, Selection, Share, periods, shares
 from featurekit.sources.spill import collected
 
-FORMATS = ("csv", "lines", "parquet", "feather", "jsonl", "xlsx")
+FORMATS = ("csv", "lines", "fasttext", "parquet", "feather", "jsonl", "xlsx", "documents")
+
+Origin: TypeAlias = str | Query | pl.DataFrame | pl.LazyFrame
 
 
 @dataclass(frozen=True)
@@ -25,28 +38,63 @@ class Options:
     encoding: str | None = None
     separator: str | None = None
     quoted: bool | None = None
+    escaped: bool | None = None
     columns: tuple[str, ...] | None = None
     member: str | None = None
 
 
+class Join(NamedTuple):
+    other: "Source"
+    columns: tuple[str, ...]
+
+
 @dataclass(frozen=True, eq=False)
 class Source:
-    """A file, a glob or a frame, with the look-ups and extra rows that go with it."""
+    """Files, a query or a frame, with the look-ups, filters and extra rows that go with it."""
 
-    origin: str | pl.DataFrame | pl.LazyFrame
+    origin: Origin
     options: Options = Options()
     renames: tuple[tuple[str, str], ...] = ()
-    joins: tuple[tuple["Source", tuple[str, ...]], ...] = ()
+    edits: tuple[Join | Selection, ...] = ()
     extensions: tuple[tuple["Source", Any], ...] = ()
-    site: Site = field(default_factory=Site.of_caller, compare=False)
+    site: Site = field(default_factory=Site.of_caller)
+    copy: Download | pl.DataFrame | None = None
+    """What a URL, a query or a lazy frame gave when it was fetched."""
 
     def join(self, other: Any, on: str | Sequence[str]) -> "Source":
         """Look up each row in `other`. Order and count stay; a missing or repeated key fails."""
         looked_up = dataclasses.replace(as_source(other), site=Site.of_caller())
-        if self.extensions or looked_up.extensions:
+        if looked_up.extensions:
             raise FeaturekitError("join first, and extend after that.", looked_up.site)
-        keys = (on,) if isinstance(on, str) else tuple(on)
-        return dataclasses.replace(self, joins=(*self.joins, (looked_up, keys)))
+        return self._edited(Join(looked_up, _names(on)), "join")
+
+    def filter(self, condition: pl.Expr) -> "Source":
+        """Keep the rows for which the condition is true."""
+        if not isinstance(condition, pl.Expr) or condition.meta.has_multiple_outputs():
+            raise FeaturekitError(
+                'filter takes an expression that names its columns, such as pl.col("stars") != 3.',
+                Site.of_caller(),
+            )
+        return self._edited(Condition(condition), "filter")
+
+    def split(
+        self,
+        parts: Mapping[str, Any],
+        *,
+        by: str | Sequence[str] = (),
+        time: str | None = None,
+        seed: int = 0,
+    ) -> dict[str, "Source"]:
+        """Cut the rows into a recipe's splits. A row keeps its split whatever other rows come.
+
+        parts: each split's share, or with `time` the moment at which it starts.
+        by: rows that agree in these columns stay together. The default is the recipe's id.
+        """
+        with pointing_at(Site.of_caller()):
+            if not isinstance(parts, Mapping) or (by and time):
+                raise FeaturekitError("split takes a dict by split, and either by= or time=.")
+            cuts = periods(parts, time) if time else shares(parts, _names(by), seed)
+        return {name: self._edited(cut, "split") for name, cut in zip(parts, cuts, strict=True)}
 
     def extend(self, other: Any, *, label: Any = None) -> "Source":
         """Add outside rows to train on, all with `label`, or else with labels of their own."""
@@ -56,60 +104,126 @@ class Source:
         """Call the file's columns by other names: {"in the file": "in the recipe"}."""
         return dataclasses.replace(self, renames=(*self.renames, *names.items()))
 
-    def patterns(self) -> list[str]:
-        """The paths and globs of this source and of all that goes with it."""
-        return [part.origin for part in self._parts() if isinstance(part.origin, str)]
+    def with_id(self, id: str | None) -> "Source":
+        """With the recipe's id as the key of each share that names none."""
+        edits = (
+            dataclasses.replace(edit, columns=edit.columns or (id,))
+            if id and isinstance(edit, Share)
+            else edit
+            for edit in self.edits
+        )
+        return dataclasses.replace(self, edits=tuple(edits))
+
+    def patterns(self, folder: Path) -> list[Path]:
+        """The paths and globs on this machine of this source and of all that goes with it."""
+        paths = (part._path(folder) for part in self._parts())
+        return [with_contents(path) for path in paths if path]
 
     def files(self, folder: Path) -> list[Path]:
-        return [path for part in self._parts() for path in part.own_files(folder)]
+        return [path for part in self._parts() for path in part.own_files(folder).values()]
 
-    def own_files(self, folder: Path) -> list[Path]:
-        if not isinstance(self.origin, str):
-            return []
-        path = folder / Path(self.origin).expanduser()
-        if found := matching(path):
+    def own_files(self, folder: Path) -> dict[str, Path]:
+        """Each file by its name in the glob or the folder. A URL has none until it is fetched."""
+        if isinstance(self.copy, Download):
+            return self.copy.files
+        if (path := self._path(folder)) is None:
+            return {}
+        if found := listed(path):
             return found
-        beside = sorted(other.name for other in path.parent.glob("*") if other.is_file())
+        if path.is_dir():
+            raise FeaturekitError(f"the folder {shown_path(path)} has no files.", self.site)
+        beside = sorted(other.name for other in path.parent.glob("*"))
         raise FeaturekitError(
             f"there is no file {quoted(path.name)} in {shown_path(path.parent)}. "
             f"{choices(path.name, beside, 'files there')} --data names another folder.",
             self.site,
         )
 
-    def collected(self) -> "Source":
-        """With lazy frames run now, so that they are hashed and read as the same rows."""
+    def is_folder(self, folder: Path) -> bool:
+        path = self._path(folder)
+        return (
+            self.copy.is_folder if isinstance(self.copy, Download) else bool(path and path.is_dir())
+        )
+
+    def fetched(self, folder: Path, copies: dict[object, Any] | None = None) -> "Source":
+        """With URLs, queries and lazy frames read now, so that what is hashed is what is read.
+
+        copies: shared between sources, so that those with one origin see the same rows.
+        """
+        copies = {} if copies is None else copies
+        key = self.origin if isinstance(self.origin, str | Query) else id(self.origin)
+        if self.copy is None and key not in copies:
+            with pointing_at(self.site):
+                copies[key] = self._fetch(folder)
         return dataclasses.replace(
             self,
-            origin=collected(self.origin, large=True)
-            if isinstance(self.origin, pl.LazyFrame)
-            else self.origin,
-            joins=tuple((other.collected(), keys) for other, keys in self.joins),
-            extensions=tuple((other.collected(), label) for other, label in self.extensions),
+            copy=copies.get(key, self.copy),
+            edits=tuple(
+                Join(e.other.fetched(folder, copies), e.columns) if isinstance(e, Join) else e
+                for e in self.edits
+            ),
+            extensions=tuple((o.fetched(folder, copies), label) for o, label in self.extensions),
         )
+
+    def definition(self, folder: Path) -> list[Any]:
+        """With the content of its files, all that the rows of a fetched source depend on."""
+        rows = self.copy if isinstance(self.copy, pl.DataFrame) else self.is_folder(folder)
+        edits = [list(edit) if isinstance(edit, Join) else edit for edit in self.edits]
+        place = self.origin if isinstance(self.origin, str) and self.copy is None else None
+        names = list(self.own_files(folder))
+        return [rows, place, names, self.options, self.renames, edits, self.extensions]
+
+    def _fetch(self, folder: Path) -> Download | pl.DataFrame | None:
+        if isinstance(self.origin, str):
+            return Download(self.origin) if is_url(self.origin) else None
+        if isinstance(self.origin, Query):
+            self.own_files(folder)  # SQLite would create a file that is missing.
+            return self.origin.rows(folder)
+        is_lazy = isinstance(self.origin, pl.LazyFrame)
+        return collected(self.origin.lazy(), large=True) if is_lazy else self.origin  # type: ignore[return-value]
+
+    def _path(self, folder: Path) -> Path | None:
+        path = self.origin.file if isinstance(self.origin, Query) else self.origin
+        is_here = isinstance(path, str) and not is_url(path)
+        return folder / Path(str(path)).expanduser() if is_here else None
+
+    def _edited(self, edit: Join | Selection, verb: str) -> "Source":
+        if self.extensions:
+            raise FeaturekitError(f"{verb} first, and extend after that.", Site.of_caller())
+        return dataclasses.replace(self, edits=(*self.edits, edit))
 
     def _parts(self) -> Iterator["Source"]:
         yield self
-        for other, _ in (*self.joins, *self.extensions):
+        for other, _ in (*(e for e in self.edits if isinstance(e, Join)), *self.extensions):
             yield from other._parts()
 
+    @property
+    def name(self) -> str:
+        """What messages call it."""
+        if isinstance(self.origin, str):
+            return without_credentials(self.origin) if is_url(self.origin) else self.origin
+        return "the query" if isinstance(self.origin, Query) else "the frame"
+
     def __repr__(self) -> str:
-        return f"read({self.origin!r})" if isinstance(self.origin, str) else "a frame"
+        return f"read({self.name!r})" if isinstance(self.origin, str) else self.name
 
 
 def read(
-    path: str | os.PathLike[str],
+    path: Any,
     *,
     format: str | None = None,
     encoding: str | None = None,
     separator: str | None = None,
     quoted: bool | None = None,
+    escaped: bool | None = None,
     columns: Sequence[str] | None = None,
     member: str | None = None,
 ) -> Source:
-    """A file or a glob, relative to the data folder.
+    """A file, a glob or a folder, relative to the data folder or at a URL. It also takes a frame.
 
     format: one of FORMATS, where the file's name does not tell.
     quoted: whether a text that begins with `"` is quoted as in CSV.
+    escaped: whether a backslash stands before a quote, a separator or a backslash in a text.
     columns: the names of the columns, for a file without a header.
     member: which file of a zip, or which sheet of a workbook.
     """
@@ -118,11 +232,24 @@ def read(
         raise FeaturekitError(f"unknown format. {choices(str(format), FORMATS, 'formats')}", site)
     if separator is not None and (len(separator.encode()) != 1 or separator in '"\r\n'):
         raise FeaturekitError(f"a separator is one ASCII character, not {separator!r}.", site)
-    names = (columns,) if isinstance(columns, str) else columns and tuple(columns)
-    if names and len({name for name in names if name.strip()}) < len(names):
+    names = _names(columns or ())
+    if len({name for name in names if name.strip()}) < len(names):
         raise FeaturekitError("columns= needs a name of its own for each column.", site)
-    options = Options(format, encoding, separator, quoted, tuple(names) if names else None, member)
-    return Source(os.fspath(path), options)
+    options = Options(format, encoding, separator, quoted, escaped, names or None, member)
+    if isinstance(path, str | os.PathLike):
+        return Source(os.fspath(path), options)
+    if options != Options():
+        raise FeaturekitError("the options of fk.read are for files, not for a frame.", site)
+    with pointing_at(site):
+        return as_source(path)
+
+
+def query(sql: str, database: Any) -> Source:
+    """The rows that a query gives. It is run at each build, and its rows are the key.
+
+    database: an SQLAlchemy URL or engine. An SQLite file is relative to the data folder.
+    """
+    return Source(Query(str(sql), database))
 
 
 def as_source(given: Any) -> Source:
@@ -133,16 +260,5 @@ def as_source(given: Any) -> Source:
     return Source(as_frame(given))
 
 
-def as_frame(given: Any) -> pl.DataFrame | pl.LazyFrame:
-    if isinstance(given, pl.DataFrame | pl.LazyFrame):
-        return given
-    pandas = sys.modules.get("pandas")
-    if pandas and isinstance(given, pandas.DataFrame):
-        try:
-            frame: pl.DataFrame = pl.from_pandas(given, include_index=any(given.index.names))
-        except (ValueError, TypeError) as error:
-            raise FeaturekitError(
-                f"a pandas column must hold values of one type: {error}"
-            ) from None
-        return frame
-    raise FeaturekitError(f"expected a polars or pandas frame, but got a {type(given).__name__}.")
+def _names(given: str | Sequence[str]) -> tuple[str, ...]:
+    return (given,) if isinstance(given, str) else tuple(given)

@@ -64,6 +64,11 @@ def spilling_to(folder: Path) -> Iterator[None]:
         shutil.rmtree(folder, ignore_errors=True)
 
 
+def spill_folder() -> Path | None:
+    spill = _current.get()
+    return spill.folder if spill else None
+
+
 def joined(pieces: Iterable[bytes | memoryview]) -> Content:
     spill, rest, held, size = _current.get(), iter(pieces), [], 0
     for piece in rest:
@@ -76,9 +81,8 @@ def joined(pieces: Iterable[bytes | memoryview]) -> Content:
     return b"".join(held)
 
 
-def pieces_of(content: Content, ending: bytes = b"") -> Iterator[bytes]:
+def pieces_of(content: Content, ending: bytes = b"", start: int = 0) -> Iterator[bytes]:
     """The content in parts of a few megabytes, each of which runs on to the next `ending`."""
-    start = 0
     while start < len(content):
         found = content.find(ending, start + PIECE) if start + PIECE < len(content) else -1
         stop = len(content) if found < 0 else found + len(ending)

@@ -7,7 +7,7 @@ from typing import Any
 
 import polars as pl
 
-from featurekit.errors import FeaturekitError, Site, choices, pointing_at, quoted
+from featurekit.errors import FeaturekitError, Site, pointing_at, quoted
 from featurekit.sources.dtypes import Role, spoiler, unified
 from featurekit.sources.source import Source
 from featurekit.sources.table import Table, read_table, require_unique, require_values
@@ -56,7 +56,7 @@ def read_splits(
     roles |= dict.fromkeys(target, "labels" if is_listed else "target")
     roles |= {id: "id"} if id else {}
     parts: dict[tuple[str, int], Table] = {}
-    for split, source in splits.items():
+    for split, source in fetched(splits, folder).items():
         if source.extensions and split != train:
             raise FeaturekitError(f"only the training split {quoted(train)} can be extended.", site)
         readers = {n: r for n, r in wanted.items() if split == train or not r.train_only}
@@ -64,6 +64,9 @@ def read_splits(
         ids = {id: Reader("id=", site)} if id else {}
         table = read_table(source, folder, roles, [*ids, *labels])
         _require_columns(table, f"split {quoted(split)}", readers | ids | labels)
+        if split == train and not (table.frame.height or source.extensions):
+            message = f"split {quoted(split)} has no rows to learn from."
+            raise FeaturekitError("\n".join([message, *table.notes]), source.site)
         parts[split, 0] = table
         for place, (outside, label) in enumerate(source.extensions, 1):
             table = _labelled(
@@ -84,6 +87,11 @@ def read_splits(
     return Splits(tables, list(dict.fromkeys(n for table in parts.values() for n in table.notes)))
 
 
+def fetched(splits: Mapping[str, Source], folder: Path) -> dict[str, Source]:
+    copies: dict[object, Any] = {}
+    return {name: source.fetched(folder, copies) for name, source in splits.items()}
+
+
 def read_whole(source: Source, folder: Path, columns: Sequence[str] | None = None) -> Table:
     """One source with these columns, or with all that it has."""
     table = read_table(source, folder, columns)
@@ -97,7 +105,7 @@ def _require_columns(table: Table, where: str, readers: Mapping[str, Reader]) ->
     present = set(table.frame.columns)
     for name, reader in readers.items():
         if name not in present:
-            known = choices(name, table.names, "columns", also=reader.features)
+            known = table.offered(name, reader.features)
             raise FeaturekitError(
                 f"{reader.who} reads column {quoted(name)}, which {where} does not have.\n"
                 f"{known} {reader.advice}".rstrip(),

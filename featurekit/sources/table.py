@@ -1,16 +1,22 @@
 """A source's rows: its files one below the other, with its look-ups done."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
 from featurekit.errors import FeaturekitError, choices, pointing_at, printable, quoted
-from featurekit.sources.sheet import Sheet, of_frame
-from featurekit.sources.source import Source
+from featurekit.sources.database import Query
+from featurekit.sources.dtypes import unified
+from featurekit.sources.listing import partitions_of
+from featurekit.sources.selections import Condition, Selection, Share
+from featurekit.sources.sheet import NO_HEADER, Sheet, folded, of_frame
+from featurekit.sources.source import Join, Source
 
 LONGEST_TEXT = 64 << 20
+_MOST_NOTES = 10
 
 
 @dataclass(frozen=True)
@@ -24,19 +30,75 @@ class Table:
     label: str
     notes: list[str]
 
+    def offered(self, missing: str, also: Collection[str] = ()) -> str:
+        """The close of a message about a column that it lacks."""
+        known = choices(missing, self.names, "columns", also=also)
+        if self.frame.width or not self.notes:
+            return known
+        spaced = ' If a space follows each label, also give it separator=" ".'
+        return f"{known} {NO_HEADER}{spaced * (len(self.names) == 1)}"
+
 
 def read_table(
     source: Source, folder: Path, wanted: Collection[str] | None, required: Collection[str] = ()
 ) -> Table:
-    """Read the `wanted` columns that the source has, or all. A row needs its `required` ones."""
-    keys = [key for _, on in source.joins for key in on]
-    wanted = None if wanted is None else list(dict.fromkeys([*wanted, *keys]))
+    """Read the `wanted` columns that the source has, or all. A row needs its `required` ones.
+
+    If `wanted` is a dict, it has the role of each column.
+    """
+    source = source.fetched(folder)
+    roles = wanted if isinstance(wanted, Mapping) else {}
+    used = [name for edit in source.edits for name in edit.columns]
+    keys = [key for edit in source.edits if not isinstance(edit, Condition) for key in edit.columns]
+    read = None if wanted is None else list(dict.fromkeys([*wanted, *used]))
     with pointing_at(source.site):
-        table = _own_rows(source, folder, wanted, {*required, *keys})
-    for other, on in source.joins:
-        with pointing_at(other.site):
-            table = _looked_up(table, read_table(other, folder, wanted, on), on)
-    return table
+        table = _own_rows(source, folder, read, {*required, *keys})
+        for edit in source.edits:
+            if isinstance(edit, Join):
+                with pointing_at(edit.other.site):
+                    other = read_table(edit.other, folder, read, edit.columns)
+                    table = _looked_up(table, other, edit.columns)
+            else:
+                table = _selected(table, edit, roles)
+    unwanted = set() if wanted is None else set(used) - set(wanted)
+    return replace(table, frame=table.frame.drop(unwanted))
+
+
+def _sheets(source: Source, folder: Path, wanted: list[str] | None) -> Iterator[tuple[str, Sheet]]:
+    """Each file's rows, with what messages call the file."""
+    if isinstance(source.copy, pl.DataFrame):
+        yield source.name, of_frame(source.copy, wanted, "SQL" * isinstance(source.origin, Query))
+        return
+    from featurekit.sources.documents import are_documents, read_documents  # These bring pyarrow.
+    from featurekit.sources.formats import read_file
+
+    files, options = source.own_files(folder), source.options
+    label = printable(source.name)
+    with pointing_at(source.site, label):
+        is_open = not options.format and source.is_folder(folder)
+        if options.format == "documents" or (is_open and are_documents(files)):
+            yield label, read_documents(files, options.encoding, wanted)
+            return
+    for name, path in files.items():
+        is_inside = source.copy is None and path.is_relative_to(folder)
+        label = printable(path.relative_to(folder).as_posix() if is_inside else name)
+        with pointing_at(source.site, label):
+            sheet = _with_partitions(read_file(path, options, wanted), name, wanted)
+        yield label, sheet
+
+
+def _with_partitions(sheet: Sheet, name: str, wanted: list[str] | None) -> Sheet:
+    own = set(map(folded, sheet.names))
+    cells = {key: [cell] for key, cell in partitions_of(name).items() if folded(key) not in own}
+    if not cells:
+        return sheet
+    found = of_frame(pl.DataFrame(cells, dict.fromkeys(cells, pl.String)), wanted, "").frame
+    return replace(
+        sheet,
+        frame=sheet.frame.with_columns(pl.lit(c.item(), pl.String).alias(c.name) for c in found),
+        names=[*sheet.names, *cells],
+        untyped=sheet.untyped | set(found.columns),
+    )
 
 
 def _own_rows(source: Source, folder: Path, wanted: list[str] | None, required: set[str]) -> Table:
@@ -44,17 +106,7 @@ def _own_rows(source: Source, folder: Path, wanted: list[str] | None, required: 
     in_file = (
         None if wanted is None else [*(n for n in wanted if n not in renames.values()), *renames]
     )
-    sheets = []
-    if not isinstance(source.origin, str):
-        sheets.append(("the frame", of_frame(source.origin, in_file, "")))
-    for path in source.own_files(folder):
-        from featurekit.sources.formats import read_file  # It brings in pyarrow.
-
-        label = printable(
-            path.relative_to(folder).as_posix() if path.is_relative_to(folder) else path.name
-        )
-        with pointing_at(source.site, label):
-            sheets.append((label, read_file(path, source.options, in_file)))
+    sheets = _sheets(source, folder, in_file)
     tables = [_table(label, sheet, renames, required) for label, sheet in sheets]
     first = tables[0]
     for other in tables:
@@ -73,6 +125,8 @@ def _own_rows(source: Source, folder: Path, wanted: list[str] | None, required: 
     frame = pl.concat([t.frame.select(first.frame.columns) for t in tables], how="vertical_relaxed")
     untyped = frozenset().union(*(table.untyped for table in tables))
     notes = [note for table in tables for note in table.notes]
+    if len(notes) > _MOST_NOTES:
+        notes[_MOST_NOTES - 1 :] = [f"and more files: {frame.height:,} rows in {len(tables):,}"]
     return Table(frame, first.names, untyped, locate, first.label, notes)
 
 
@@ -101,19 +155,37 @@ def _table(label: str, sheet: Sheet, renames: dict[str, str], required: set[str]
     names = [renames.get(name, name) for name in sheet.names if name.strip()]
     rows = f"{frame.height:,} row{'s' * (frame.height != 1)}"
     notes = [f"{label}: {rows}, {printable(note)}"] if note else []
-    return Table(
-        frame, names, frozenset(() if sheet.blank is None else frame.columns), locate, label, notes
+    untyped = frozenset(renames.get(name, name) for name in sheet.untyped)
+    return Table(frame, names, untyped, locate, label, notes)
+
+
+def _selected(table: Table, selection: Selection, roles: Mapping[str, Any]) -> Table:
+    verb = "filter" if isinstance(selection, Condition) else "split"
+    if isinstance(selection, Share) and not selection.columns:
+        raise FeaturekitError("split needs by=, or else a recipe with an id=.")
+    columns = []
+    for name in selection.columns:
+        require_column(table, name, f"{verb} reads")
+        # A key counts as it is written, since its type may change as the file grows.
+        is_untyped = name in table.untyped and not isinstance(selection, Share)
+        if verb == "split":
+            require_values(table, name, "value to split by")
+        columns += unified([(table.frame[name], is_untyped)], roles.get(name, "feature"))
+    rows = pl.DataFrame(columns, height=table.frame.height)
+    kept = selection.kept(rows, table.locate).arg_true()
+    note = f"{table.label}: {verb} keeps {len(kept):,} of {rows.height:,} rows"
+    return replace(
+        table,
+        frame=table.frame[kept],
+        locate=lambda row: table.locate(kept[row]),
+        notes=[*table.notes, note],
     )
 
 
 def _looked_up(left: Table, right: Table, on: tuple[str, ...]) -> Table:
     for table in (left, right):
         for key in on:
-            if key not in table.frame:
-                known = choices(key, table.names, "columns")
-                raise FeaturekitError(
-                    f"the join is on {quoted(key)}, which {table.label} does not have. {known}"
-                )
+            require_column(table, key, "the join is on")
             require_values(table, key, "key to join on")
     require_unique(right, on, "so the join would multiply rows")
 
@@ -149,6 +221,12 @@ def _looked_up(left: Table, right: Table, on: tuple[str, ...]) -> Table:
         untyped=left.untyped | (right.untyped - set(left.frame.columns)),
         notes=left.notes + right.notes,
     )
+
+
+def require_column(table: Table, name: str, use: str) -> None:
+    if name not in table.frame:
+        message = f"{use} {quoted(name)}, which {table.label} does not have. {table.offered(name)}"
+        raise FeaturekitError(message)
 
 
 def require_values(table: Table, name: str, what: str) -> None:

@@ -8,22 +8,21 @@ import fastexcel
 import polars as pl
 
 from featurekit.errors import FeaturekitError
-from featurekit.sources.archives import member_of
+from featurekit.sources.archives import require_within_limit
 from featurekit.sources.sheet import HEADER_LINES, Sheet, folded, header_among, of_cells
 from featurekit.sources.source import Options
+
+_EARLY = r"^(1899-12|1900-0[12])-\d\d \d\d:\d\d:\d\d"
 
 
 def read_workbook(content: bytes, options: Options, wanted: Collection[str] | None) -> Sheet:
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
-        for name in archive.namelist():
-            if name.endswith(".xml"):
-                member_of(archive, name)  # refuses what would unpack too far
+        for info in archive.infolist():
+            require_within_limit(info.file_size, info.compress_size)
     try:
         book = fastexcel.read_excel(content)
-        sheets = {
-            name: _cells(book, name)
-            for name in ([options.member] if options.member else book.sheet_names)
-        }
+        visible = (n for n in book.sheet_names if book.load_sheet(n, n_rows=0).visible == "visible")
+        sheets = {n: _cells(book, n) for n in ([options.member] if options.member else visible)}
     except fastexcel.FastExcelError as error:
         said = " ".join(str(error).split())
         raise FeaturekitError(f"it cannot be read as a workbook ({said}).") from None
@@ -46,13 +45,32 @@ def read_workbook(content: bytes, options: Options, wanted: Collection[str] | No
 
 
 def _cells(book: fastexcel.ExcelReader, name: str) -> pl.DataFrame:
-    texts = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string").to_polars()
-    numbers = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="float").to_polars()
+    def loaded(dtype: fastexcel.DType) -> pl.DataFrame:
+        return book.load_sheet(name, header_row=None, skip_rows=0, dtypes=dtype).to_polars()
+
+    texts, numbers = loaded("string"), loaded("float")
     # As text, fastexcel rounds a number to nine decimals.
-    return texts.with_columns(
+    texts = texts.with_columns(
         pl.when(text.cast(pl.Float64, strict=False) != number)
         .then(number.cast(pl.String))
         .otherwise(text)
         .alias(text.name)
         for text, number in zip(texts, numbers, strict=True)
     )
+    # Excel counts days from 1900. A column that comes that early holds times or lengths of time.
+    if early := [text.name for text in texts if text.str.contains(_EARLY).any()]:
+        lengths = loaded("duration")
+        texts = texts.with_columns(
+            pl.when(pl.col(column).str.contains("^(1899|19[0-4])"))
+            .then(_clock(lengths[column]))
+            .fill_null(pl.col(column))
+            .alias(column)
+            for column in early
+        )
+    return texts
+
+
+def _clock(length: pl.Series) -> pl.Series:
+    """As Excel writes it in a CSV: 13:05:07, or 30:01:00 for more than a day."""
+    hours = length.dt.total_hours().cast(pl.String).str.zfill(2)
+    return hours + length.dt.total_milliseconds().cast(pl.Datetime("ms")).dt.strftime(":%M:%S%.f")

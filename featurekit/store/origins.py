@@ -13,10 +13,17 @@ from featurekit.store.store import Store
 def origin(store: Store, folder: Path, pattern: str, hash_file: Callable[[Path], str]) -> Origin:
     """Describe the files at `pattern`, by the hashes that they had when the build read them."""
     try:
-        read = list(map(hash_file, _files(folder / pattern)))
+        paths = _files(folder / pattern)
+        read = list(map(hash_file, paths))
     except (OSError, ValueError, NotImplementedError):
-        read = []
-    return Origin(str(folder), from_cache(store, folder), pattern, digest(read))
+        paths, read = [], []
+    return Origin(
+        str(folder), from_cache(store, folder), pattern, digest(read), _names(folder, paths)
+    )
+
+
+def _names(folder: Path, paths: list[Path]) -> str:
+    return digest([os.fsencode(os.path.relpath(path, folder)) for path in paths])
 
 
 def _files(path: Path) -> list[Path]:
@@ -38,11 +45,15 @@ def changed(store: Store, origins: Iterable[Origin]) -> list[Path]:
             Path(source.folder),
         ):
             try:
-                digests = [store.stamps.of_input(p) for p in _files(folder / source.pattern)]
+                paths = _files(folder / source.pattern)
+                digests = list(map(store.stamps.of_input, paths))
             except (OSError, ValueError, NotImplementedError):
                 continue  # What this user cannot read is as good as not on disk.
             if digests:
-                if digest(digests) != source.digest:
+                if digest(digests) != source.digest or source.names not in (
+                    "",
+                    _names(folder, paths),
+                ):
                     found.append(folder / source.pattern)
                 break
     return found

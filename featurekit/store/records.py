@@ -178,6 +178,8 @@ class Origin(Struct, frozen=True):
     folder_from_cache: str
     pattern: str
     digest: str
+    names: str = ""
+    """The hash of its files' paths, which may hold their classes or their partitions."""
 
 
 class Run(Struct, frozen=True):

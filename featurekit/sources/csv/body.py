@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from featurekit.errors import FeaturekitError
 from featurekit.sources.csv.quotes import line_at, places
+from featurekit.sources.prose import is_prose
 from featurekit.sources.spill import Content, Mapped, collected, for_polars, joined
 
 _TOP = 1 << 16
@@ -33,6 +34,8 @@ class Body:
     """The columns, up to the last that has a name."""
     padding: int
     """How many empty columns may follow them."""
+    unnamed: int
+    """How many of those the header has too. They are kept if any holds text."""
     quoted: bool = False
 
     def parse(self) -> Cells:
@@ -47,10 +50,14 @@ class Body:
         blank = (counts < self.width) | (counts > self.width + self.padding)
         self._require_blank(blank)
         frame = self._fields(truncate=True) if frame is None else frame
-        for column in frame.get_columns()[self.width :]:
-            self._require_blank((column.str.strip_chars().fill_null("") != "").to_numpy())
+        filled = [c.str.strip_chars().fill_null("") != "" for c in frame[:, self.width :]]
+        spilt = pl.select(pl.any_horizontal(False, *filled[: self.unnamed])).to_series()
+        is_kept = spilt.any() and not _is_shifted(frame.to_series(self.width - 1), spilt)
+        width = self.width + self.unnamed * is_kept
+        for cells in filled[width - self.width :]:
+            self._require_blank(cells.to_numpy())
         kept = pl.Series(~blank)
-        return Cells(frame[:, : self.width].filter(kept), kept.arg_true())
+        return Cells(frame[:, :width].filter(kept), kept.arg_true())
 
     def if_regular(self) -> Cells | None:
         top = self.content.find(b"\n", self.start + _TOP) + 1
@@ -103,3 +110,12 @@ class Body:
         outside = ~(np.logical_xor.accumulate(is_quote) | is_quote)
         ends = np.flatnonzero(kinds[outside] == ord("\n"))
         return marks[outside][ends], np.diff(ends, prepend=-1)
+
+
+def _is_shifted(last: pl.Series, spilt: pl.Series) -> bool:
+    """Whether a bare separator pushed a piece of a text into the last named column, a label's."""
+    if is_prose(last):
+        return False
+    own = last.filter(spilt)
+    is_usual = own.is_in(last.filter(~spilt).implode())
+    return not (is_usual | own.cast(pl.Float64, strict=False).is_not_null()).all()

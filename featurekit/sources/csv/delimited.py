@@ -10,9 +10,9 @@ from itertools import islice
 
 import polars as pl
 
-from featurekit.errors import FeaturekitError
+from featurekit.errors import FeaturekitError, quoted
 from featurekit.sources.csv.body import Body, Cells
-from featurekit.sources.csv.quotes import NEVER_QUOTED, Quotes, line_at
+from featurekit.sources.csv.quotes import MASKS, NEVER_QUOTED, Quotes, line_at, masked
 from featurekit.sources.sheet import HEADER_LINES, Sheet, header_among, is_header, of_cells
 from featurekit.sources.source import Options
 from featurekit.sources.spill import Content, Mapped, collected, lines_of
@@ -32,10 +32,18 @@ def read_delimited(
     if (header_line := line_at(content, body.start) - 1) > 1:
         notes.append(f"header on line {header_line}")
     quotes = Quotes(content, body.start, body.separator)
+    if (
+        is_escaped := quotes.are_escaped(options.quoted)
+        if options.escaped is None
+        else options.escaped
+    ):
+        body = replace(body, content=masked(content, body.start, body.separator))
+        quotes = Quotes(body.content, body.start, body.separator)
+        notes.append("backslashes as escapes")
     if options.quoted is False or not len(quotes.opening):
         cells = body.parse()
     else:
-        literal = None if options.quoted else _if_never_quoted(body, quotes)
+        literal = None if options.quoted or is_escaped else _if_never_quoted(body, quotes)
         if literal:
             notes.append("never quoted")
         else:
@@ -46,11 +54,18 @@ def read_delimited(
     if body.quoted and content.endswith(b"\r\n") and not re.search(rb"\n(?<!\r\n)", content):
         unix = frame.lazy().select(pl.all().str.replace_all("\r\n", "\n", literal=True))
         frame = collected(unix, isinstance(content, Mapped))
+    if is_escaped:
+        restored = pl.all().str.replace_many(list(MASKS), ["\\", '"', body.separator])
+        frame = collected(frame.lazy().select(restored), isinstance(content, Mapped))
 
     def locate(row: int) -> str:
         return f"line {body.line_of(row if records is None else records[row])}"
 
-    return of_cells(frame, names[: body.width], wanted, locate, ", ".join(notes))
+    names = names[: body.width]
+    if frame.width > body.width:
+        names += [f"Unnamed: {place}" for place in range(body.width, frame.width)]
+        notes.append(f"unnamed columns hold text, from {quoted(names[body.width])} on")
+    return of_cells(frame, names, wanted, locate, ", ".join(notes))
 
 
 def _layout(
@@ -77,7 +92,7 @@ def _layout(
     padding = max(len(names), usual if len(names) > 1 else 1) - width
     if len(names) == 1 and not given:
         separator = "\t" if suffix == ".tsv" else _NO_SEPARATOR
-    return names, Body(content, start, separator, width, padding)
+    return names, Body(content, start, separator, width, padding, len(names) - width)
 
 
 def _fits(row: list[str], width: int) -> bool:
@@ -85,7 +100,7 @@ def _fits(row: list[str], width: int) -> bool:
 
 
 def _top(
-    content: Content, start: int, separator: str, quoted: bool | None
+    content: Content, start: int, separator: str, is_quoted: bool | None
 ) -> tuple[list[list[str]], list[int]]:
     """The first rows, and the byte at which each begins and the last ends."""
     read = start
@@ -100,7 +115,7 @@ def _top(
     reader = csv.reader(
         lines(),
         delimiter=separator,
-        quoting=csv.QUOTE_NONE if quoted is False else csv.QUOTE_MINIMAL,
+        quoting=csv.QUOTE_NONE if is_quoted is False else csv.QUOTE_MINIMAL,
     )
     rows, bounds = [], [start]
     with suppress(csv.Error):  # A text too long for the csv module ends the sample.

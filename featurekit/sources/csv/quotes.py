@@ -2,14 +2,17 @@
 
 import re
 from collections.abc import Iterator
+from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
 
 from featurekit.errors import FeaturekitError
-from featurekit.sources.spill import Content, joined
+from featurekit.sources.spill import Content, joined, pieces_of
 
 NEVER_QUOTED = "If the file's texts were never quoted, give fk.read quoted=False."
+MASKS = "\ufdd0\ufdd1\ufdd2"
+"""What stands in for an escaped backslash, quote and separator. Unicode keeps them out of texts."""
 _PIECE = 1 << 18
 
 
@@ -44,6 +47,14 @@ class Quotes:
             and np.isin(after[1::2], [*edges, ord('"')]).all()
         )
 
+    def are_escaped(self, quoted: bool | None) -> bool:
+        """Whether the quotes pair up only when those after a backslash are set aside."""
+        if quoted is False or self.are_standard or self._content.find(b'\\"') < 0:
+            return False
+        separator = self._separator.decode()
+        rest = Quotes(masked(self._content, self._start, separator), self._start, separator)
+        return rest.are_standard and len(rest.opening) > 0
+
     def standardised(self) -> Content:
         """The content, with quotes put around each unquoted text that has one in its middle."""
         return self._content if self.are_standard else joined(self._standard_pieces())
@@ -69,6 +80,17 @@ class Quotes:
             yield b'"%b"' % text.replace(b'"', b'""')
             done = stray.end()
         yield view[done:]
+
+
+def masked(content: Content, start: int, separator: str) -> Content:
+    """The content, with a mask in place of each escape from `start` on."""
+
+    def mask(piece: bytes) -> bytes:
+        for escaped, stand_in in zip(f'\\"{separator}', MASKS, strict=True):
+            piece = piece.replace(f"\\{escaped}".encode(), stand_in.encode())
+        return piece
+
+    return joined(chain([content[:start]], map(mask, pieces_of(content, b"\n", start))))
 
 
 def line_at(content: Content, place: int) -> int:

@@ -9,10 +9,9 @@ from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
-from featurekit.errors import FeaturekitError, quoted
+from featurekit.errors import FeaturekitError, quoted, without_credentials
 from featurekit.store.store import FOLDERS, FORMAT, MARKER, check_format
 
-_CREDENTIALS = re.compile(r"(?<=://)[^/\s]*@|(?<=[?&])[^\s=&?]+=[^\s\"']*")
 _ATOMIC_UPLOADS = {"s3", "gs", "gcs", "abfs"}
 
 
@@ -26,7 +25,7 @@ class Remote:
         self.exists = self._check_format()
 
     def __str__(self) -> str:
-        return _CREDENTIALS.sub("…", self._url)
+        return without_credentials(self._url)
 
     def create(self, scratch: Path) -> None:
         with self._reaching() as files:
@@ -93,7 +92,7 @@ class Remote:
             if files is not None:
                 files.clear_instance_cache()  # The next attempt connects anew.
             # Each file system has errors of its own, and any of them may quote an address.
-            cause = _CREDENTIALS.sub("…", str(error) or type(error).__name__)
+            cause = without_credentials(str(error) or type(error).__name__)
             raise FeaturekitError(
                 f"cannot use the shared cache {quoted(self)}: {cause.rstrip('.')}. Files "
                 "already copied are kept, so the same command goes on from there."

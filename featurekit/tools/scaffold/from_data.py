@@ -21,6 +21,7 @@ from featurekit.sources.targets import Target
 from featurekit.store.records import Task
 from featurekit.tools.scaffold.conversions import conversions
 from featurekit.tools.scaffold.features import FeatureLines
+from featurekit.tools.scaffold.header import require_header
 from featurekit.tools.scaffold.labels import separator_in
 from featurekit.tools.scaffold.starter import Starter
 from featurekit.tools.scaffold.survey import Given, Roles, survey
@@ -28,9 +29,10 @@ from featurekit.tools.scaffold.survey import Given, Roles, survey
 
 @dataclass(frozen=True)
 class Request:
-    train: Path
-    test: Path | None
-    joins: Sequence[Path]
+    train: Path | str
+    """A text stands for a URL."""
+    test: Path | str | None
+    joins: Sequence[Path | str]
     """Files in which they look up more columns: one for both, or one for each."""
     reading: Mapping[str, Any]
     """Options for `fk.read`."""
@@ -61,14 +63,19 @@ def draft(recipe: Path, request: Request) -> Draft:
     given = request.given
     if given.metric is not None:
         check_metric(given.metric)
-    files = [path for path in (request.train, request.test, *request.joins) if path]
-    folder = Path(os.path.commonpath([split_at_glob(path)[0] for path in files]))
+    files = [
+        path for path in (request.train, request.test, *request.joins) if isinstance(path, Path)
+    ]
+    folder = Path(os.path.commonpath([split_at_glob(path)[0] for path in files] or [Path.cwd()]))
     splits, names = _splits(request, folder)
-    train = read_whole(splits["train"].source, folder, names).frame
+    whole = read_whole(splits["train"].source, folder, names)
+    train, said = whole.frame, {given.id, *given.target, *given.texts}
+    if "columns" not in request.reading and not said & set(whole.names):
+        require_header(whole)
     if train.is_empty():
-        raise FeaturekitError(f"{request.train.name} has no rows to look at.")
+        raise FeaturekitError(f"{splits['train'].source.name} has no rows to look at.")
     test = read_table(splits["test"].source, folder, train.columns).frame if request.test else None
-    if request.test and (sample := sample_in([request.test.parent, folder])):
+    if isinstance(request.test, Path) and (sample := sample_in([request.test.parent, folder])):
         given = replace(given, sample=read_sample(sample).columns)
     converted = list(conversions(train, test, given.target))
     expressions = [expression for _, expression, _ in converted]
@@ -161,7 +168,7 @@ def _splits(request: Request, folder: Path) -> tuple[dict[str, _Declared], list[
     shared = set(map(folded, own)) & set(map(folded, theirs))
     keys = [name for name in (request.given.id, *own) if name and folded(name) in shared]
     if not keys:
-        raise FeaturekitError(f"{request.joins[0].name} has no column of {request.train.name}.")
+        raise FeaturekitError(f"{others[0].source.name} has no column of the training file.")
 
     def joined(split: _Declared) -> _Declared:
         def values(each: _Declared) -> pl.Series:
@@ -176,7 +183,7 @@ def _splits(request: Request, folder: Path) -> tuple[dict[str, _Declared], list[
     return {name: joined(split) for name, split in splits.items()}, names
 
 
-def _declared(path: Path, folder: Path, reading: Mapping[str, Any]) -> _Declared:
-    name = path.relative_to(folder).as_posix()
+def _declared(path: Path | str, folder: Path, reading: Mapping[str, Any]) -> _Declared:
+    name = path.relative_to(folder).as_posix() if isinstance(path, Path) else path
     options = "".join(f", {option}={value!r}" for option, value in reading.items())
-    return _Declared(read(name, **reading), f"fk.read({quoted(name)}{options})")
+    return _Declared(read(name, **reading).fetched(folder), f"fk.read({quoted(name)}{options})")

@@ -75,7 +75,6 @@ def survey(train: pl.DataFrame, test: pl.DataFrame | None, given: Given) -> Role
         or [c for c in strings if _is_text(c)]
         or _longest(strings)
     )
-    _require_header(ours.values(), [column.name for column in texts])
     prompts = [c.name for c in texts if c.n_unique() <= min(_MOST_PROMPTS, len(c) // 10)]
     prompts = prompts if len(prompts) < len(texts) else []
     texts = [column for column in texts if column.name not in prompts]
@@ -123,18 +122,6 @@ def _pair(texts: list[pl.Series], strings: list[pl.Series]) -> list[str]:
     }
     best = max(affinities, key=affinities.__getitem__, default=())
     return list(best) if best and affinities[best] >= _LEAST_AFFINITY else []
-
-
-def _require_header(columns: Collection[pl.Series], texts: Sequence[str]) -> None:
-    """A label and a sentence where names should stand are a row, which would be lost."""
-    plain = (column for column in columns if column.dtype == pl.String or is_number(column))
-    if is_prose(pl.Series(list(texts), dtype=pl.String)) and any(
-        (column.cast(pl.String) == column.name).any() for column in plain
-    ):
-        raise FeaturekitError(
-            "the first line looks like a row, not a header. Name the columns, as in "
-            "--columns text,label."
-        )
 
 
 def id_among(

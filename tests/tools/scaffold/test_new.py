@@ -236,3 +236,33 @@ def test_lists_of_words_are_a_text(project):
         "items"
     ]
     assert project.build("recipes/mine.py").score().mean == 1
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ["Oh ...\t1", *(f"{prose}\t1, {n}" for n, prose in enumerate(PROSE))],
+        [f"{'ab'[n % 2]}\t{'ok' if n < 1 else prose}!" for n, prose in enumerate(PROSE)],
+        [f"{prose}\tclass{n}" for n, prose in enumerate(PROSE)],
+        [f"{'AB'[n % 2]}:x {prose}" for n, prose in enumerate(PROSE)],
+    ],
+)
+def test_a_first_row_is_not_taken_for_a_header(project, lines):
+    project.write("rows.tsv", "\n".join(lines))
+    assert "--columns" in project.command("new", "mine", "--train", "rows.tsv").err
+
+
+@pytest.mark.parametrize("header", ["text,spam", "0,1", "What did you think of the room?,Stars"])
+def test_an_odd_header_is_a_header(project, header):
+    labels = ["spam", "ham"] * 6 if header == "text,spam" else FLAGS
+    project.write("rows.csv", "\n".join([header, *map("{},{}".format, PROSE, labels)]))
+    found = project.command("new", "mine", "--train", "rows.csv", "--json").json
+    assert [*found["texts"], *found["target"]] == header.split(",")
+
+
+def test_a_folder_of_documents_gives_a_recipe(project):
+    for n, prose in enumerate(PROSE):
+        project.write(f"data/train/{'ab'[n % 2]}/{n}.txt", prose)
+    found = project.command("new", "mine", "--train", "data/train", "--json").json
+    assert (found["id"], found["target"], found["texts"]) == ("id", ["label"], ["text"])
+    assert project.build("recipes/mine.py")["train"].target.tolist() == list("aaaaaabbbbbb")
