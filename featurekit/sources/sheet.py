@@ -61,7 +61,7 @@ def of_frame(
 ) -> Sheet:
     schema = frame.collect_schema()
     names, dtypes = list(map(_literal, schema.names())), schema.dtypes()
-    columns, wide = [], set()
+    columns, wide = [], set[str]()
     for place, name in matched(names, wanted).items():
         require_shallow(name, dtypes[place])
         column = pl.nth(place).alias(name)
