@@ -20,6 +20,28 @@ def test_a_large_group_is_the_same_for_fitted_and_new_rows(build_frames):
     assert {row for split in built.values() for row in split.table("g").rows()} == {(49, 99, 98)}
 
 
+@pytest.mark.parametrize(
+    "keys",
+    [
+        [0.0, -0.0, float("nan"), float("nan"), None],
+        [[1], [1], [], [], None],
+        [{"a": 1}, {"a": 1}, {"a": None}, {"a": None}, None],
+    ],
+)
+def test_keys_of_any_type_find_their_equals(build_frames, keys):
+    rows = pl.DataFrame({"key": keys})
+    built = build_frames({"g": fk.Aggregate("key", rows=pl.len())}, rows, rows)
+    assert built["train"].table("g")["rows"].to_list() == [1, 1, 1, 1, 0]
+    assert built["test"].table("g")["rows"].to_list() == [2, 2, 2, 2, 1]
+
+
+def test_a_few_rows_get_what_they_get_among_many(build_frames):
+    rows = pl.DataFrame({"key": [None, *map(str, range(99))], "n": range(100)})
+    built = build_frames({"g": STEP}, rows, pl.concat([rows, NEW]))
+    few = built.transform(pl.concat([rows[[0, 7]], NEW]))
+    assert few.table("g").equals(built["test"].table("g")[[0, 7, 100, 101]])
+
+
 def test_fit_on_widens_the_groups(build_frames):
     built = build_frames({"g": STEP}, TRAIN, NEW, fit_on=["train", "test"])
     assert built["train"].table("g").row(0) == (5.5, 2, 9)

@@ -23,6 +23,20 @@ def test_values_worked_out_by_hand(build_frames, labels, ratios):
     np.testing.assert_allclose(weighted.toarray()[0], np.log(ratios) * [1, 2], rtol=1e-6)
 
 
+def test_each_fold_gets_the_ratios_of_the_other_folds(build_frames):
+    random = np.random.default_rng(0)
+    terms, labels = random.integers(-1, 3, (60, 4)), random.integers(3, size=60)
+    train = pl.DataFrame(terms, list("abcd")).with_columns(y=labels, fold=np.arange(60) % 3)
+    built = build_frames({"w": fk.NaiveBayes(list("abcd"))}, train)["train"]
+    for fit, held, *_ in built.cv("w"):
+        ratios = []
+        for label in range(3):
+            p, q = ((terms[fit][(labels[fit] == label) == own] > 0).sum(0) + 1 for own in (1, 0))
+            ratios.append(np.log(p / p.sum()) - np.log(q / q.sum()))
+        expected = terms[held] * np.max(ratios, axis=0)
+        np.testing.assert_allclose(built.matrix("w")[held].toarray(), expected, atol=1e-6)
+
+
 def test_amounts_are_refused(build_frames):
     train = TRAIN.with_columns(y=pl.Series([0.1, 0.2, 0.3, 0.4]))
     with pytest.raises(fk.FeaturekitError, match="needs classes"):

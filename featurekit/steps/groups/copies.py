@@ -29,31 +29,42 @@ class Copies(groups.Keyed):
 
     def fit(self, rows: Rows) -> State:
         keys, group = groups.numbered(rows.table("by"))
-        order = pl.int_range(len(rows), eager=True) if self.order is None else _order(rows)
-        steps = order.unique().sort()
-        # One sorted number for each row, so that a binary search counts those before and after.
-        codes = group.cast(pl.Int64) * len(steps) + steps.search_sorted(order)
-        return {"keys": keys, "orders": steps, "codes": codes.sort().to_numpy()}
-
-    def prepare(self, state: State) -> State:
-        sizes = np.bincount(state["codes"] // max(1, len(state["orders"])))
-        return super().prepare(state) | {"limit": small_group_limit(sizes)}
-
-    def transform(self, rows: Rows, state: State) -> pl.DataFrame:
-        steps, codes = state["orders"], state["codes"]
-        group = state["keys"].places(rows.table("by")).cast(pl.Int64).to_numpy()
+        own, state = group.to_numpy(), State()
+        step, span = np.arange(len(rows)), len(rows)
         if self.order is not None:
             order = _order(rows)
+            state["orders"] = steps = order.unique().sort()
+            step, span = steps.search_sorted(order).to_numpy(), len(steps)
+        # One sorted number for each row, so that a binary search counts those before and after.
+        codes = np.sort(own.astype(np.int64) * span + step)
+        return state | {"keys": keys, "codes": codes, "own": own}
+
+    def state_to_save(self, state: State) -> State:
+        return super().state_to_save({name: state[name] for name in state if name != "own"})
+
+    def prepare(self, state: State) -> State:
+        span = len(state["codes" if self.order is None else "orders"])
+        sizes = np.bincount(state["codes"] // max(1, span))
+        found = {"span": span, "limit": small_group_limit(sizes)}
+        return super().prepare(state) | found | {"starts": np.cumsum(np.r_[0, sizes, 0])}
+
+    def transform(self, rows: Rows, state: State) -> pl.DataFrame:
+        span, codes = state["span"], state["codes"]
+        if rows.positions is None:
+            group = state["keys"].places(rows.table("by")).to_numpy().astype(np.int64)
+        else:
+            group = state["own"][rows.positions].astype(np.int64)
+        if self.order is not None:
+            order, steps = _order(rows), state["orders"]
+            low, high = (steps.search_sorted(order, side).to_numpy() for side in ("left", "right"))
         elif rows.positions is not None:
-            order = pl.Series(rows.positions)
+            low, high = rows.positions, rows.positions + 1
         else:
             if len(rows):
                 _require_few_copies(len(codes), len(state["keys"]))
-            order = pl.Series(np.full(len(rows), len(steps)))
-        low, high = (steps.search_sorted(order, side).to_numpy() for side in ("left", "right"))
-        first, own, after, end = (
-            np.searchsorted(codes, group * len(steps) + step) for step in (0, low, high, len(steps))
-        )
+            low = high = span
+        first, end = state["starts"][group], state["starts"][group + 1]
+        own, after = (np.searchsorted(codes, group * span + step) for step in (low, high))
         earlier, later = own - first, end - after
         copies = end - first + ((after == own) & (end - first <= state["limit"]))
         return pl.DataFrame({"copies": copies, "earlier": earlier, "later": later}).with_columns(

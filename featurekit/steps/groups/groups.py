@@ -1,18 +1,26 @@
 """Rows grouped by a key of one or more columns. Null is a value like any other."""
 
+from functools import cached_property
+
 import numpy as np
 import polars as pl
 from blake3 import blake3
+from numpy.typing import NDArray
 
 from featurekit.core.step import State, Step
 
 _HASH = "hash"
+_JOINS_PER_SEARCH = 4
+"""About how many keys a join takes in while one is found by its hash."""
 
 
 def numbered(keys: pl.DataFrame) -> tuple[pl.DataFrame, pl.Series]:
     """The distinct keys in order of appearance, and each row's place among them."""
-    distinct = _plain(keys).unique(maintain_order=True)
-    return distinct, _joined(_plain(keys), distinct.with_row_index("place"))
+    keys = _plain(keys)
+    rows = keys.with_row_index("place")
+    first = rows.select(pl.col("place").min().over(keys.columns)).to_series()
+    is_first = first == rows["place"]
+    return keys.filter(is_first), (is_first.cum_sum().gather(first) - 1).alias("place")
 
 
 def hashed(keys: pl.DataFrame) -> pl.DataFrame:
@@ -35,13 +43,10 @@ class Keyed(Step):
 
 
 class Keys:
-    """Distinct keys, in which a block of rows is looked up without a pass over all of them."""
+    """Distinct keys, in which a few rows are looked up without a pass over all of them."""
 
     def __init__(self, distinct: pl.DataFrame) -> None:
-        self._schema, self._distinct = distinct.schema, distinct.with_row_index("place").rechunk()
-        hashes = distinct.hash_rows().to_numpy()
-        self._by_hash = np.argsort(hashes)
-        self._hashes = hashes[self._by_hash]
+        self._schema, self._distinct = distinct.schema, distinct.with_row_index("place")
 
     def __len__(self) -> int:
         return len(self._distinct)
@@ -49,14 +54,25 @@ class Keys:
     def places(self, keys: pl.DataFrame) -> pl.Series:
         """Each row's place among the keys. A key that is not there gets the next place."""
         keys = hashed(keys) if _HASH in self._schema else _plain(keys).cast(self._schema)
+        are_few = len(keys) * _JOINS_PER_SEARCH < len(self)
+        return _joined(keys, self._alike(keys) if are_few else self._distinct).fill_null(len(self))
+
+    @cached_property
+    def _by_hash(self) -> tuple[NDArray[np.uint64], NDArray[np.intp]]:
+        self._distinct = self._distinct.rechunk()
+        hashes = self._distinct.drop("place").hash_rows().to_numpy()
+        order = np.argsort(hashes)
+        return hashes[order], order
+
+    def _alike(self, keys: pl.DataFrame) -> pl.DataFrame:
+        """The distinct keys that have the hash of one of these."""
+        hashes, order = self._by_hash
         sought = keys.hash_rows().unique().sort().to_numpy()
-        first, end = (np.searchsorted(self._hashes, sought, side) for side in ("left", "right"))
+        first, end = (np.searchsorted(hashes, sought, side) for side in ("left", "right"))
         # Keys seldom share a hash, but the join must see all that do.
-        found = [
-            self._by_hash[(first + k)[first + k < end]]
-            for k in range(max(1, (end - first).max(initial=0)))
-        ]
-        return _joined(keys, self._distinct[np.concatenate(found)]).fill_null(len(self))
+        most = max(1, (end - first).max(initial=0))
+        found = [order[(first + k)[first + k < end]] for k in range(most)]
+        return self._distinct[np.concatenate(found)]
 
 
 def _joined(keys: pl.DataFrame, known: pl.DataFrame) -> pl.Series:

@@ -1,7 +1,10 @@
 """TargetEncoding: the mean label of the rows that share a key."""
 
+from collections.abc import Iterator, Sequence
+
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from featurekit.core.rows import Rows
 from featurekit.core.step import Input, State
@@ -29,24 +32,29 @@ class TargetEncoding(groups.Keyed, Supervised):
         if not self.smoothing >= 0:
             raise FeaturekitError(f"smoothing must be 0 or more, not {self.smoothing}.", self.site)
 
-    def fit(self, rows: Rows) -> State:
+    def fit_each(
+        self, rows: Rows, memberships: Sequence[NDArray[np.bool_]], folds: NDArray[np.int16]
+    ) -> Iterator[State]:
         from scipy import sparse
 
+        # A key that only hidden rows have gets no rows, and so counts as never seen.
         keys, group = groups.numbered(rows.table("by"))
         labels = self.outcomes(rows, self.regression)
-        # With many classes, nearly every sum is 0, so only the others are kept.
-        entries = []
-        for column in labels:
-            sums = np.bincount(group, column.to_numpy())
-            entries.append((having := np.flatnonzero(sums), sums[having]))
-        places, sums = map(np.concatenate, zip(*entries, strict=True))
-        starts = np.cumsum([0, *(len(having) for having, _ in entries)])
-        return {
-            "keys": keys,
-            "rows": np.append(np.bincount(group), 0),
-            "sums": sparse.csc_matrix((sums, places, starts), (len(keys) + 1, labels.width)),
-            "means": {column.name: column.to_numpy().mean() for column in labels},
-        }
+        for members in map(np.flatnonzero, memberships):
+            own, entries, means = group.to_numpy()[members].astype(np.intp), [], {}
+            for column in labels:
+                values = column.to_numpy()[members]
+                means[column.name], sums = values.mean(), np.bincount(own, values)
+                # With many classes, nearly every sum is 0, so only the others are kept.
+                entries.append((having := np.flatnonzero(sums), sums[having]))
+            places, sums = map(np.concatenate, zip(*entries, strict=True))
+            starts = np.cumsum([0, *(len(having) for having, _ in entries)])
+            yield {
+                "keys": keys,
+                "rows": np.bincount(own, minlength=len(keys) + 1),
+                "sums": sparse.csc_matrix((sums, places, starts), (len(keys) + 1, labels.width)),
+                "means": means,
+            }
 
     def transform(self, rows: Rows, state: State) -> pl.Series | pl.DataFrame:
         places = state["keys"].places(rows.table("by")).to_numpy()
