@@ -10,10 +10,10 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
-from sparse_dot_topn import sp_matmul_topn
 
-from featurekit.engines.neighbors.scoring import dot_products
-from featurekit.engines.threads import on_threads, thread_count
+from featurekit.engines.neighbors.candidates import best_candidates
+from featurekit.engines.neighbors.scoring import Csr, dot_products
+from featurekit.engines.threads import on_threads
 
 Matrix: TypeAlias = "sparse.csr_matrix[np.float32]"
 Found = tuple[NDArray[np.int32], NDArray[np.float32]]
@@ -22,7 +22,7 @@ Found = tuple[NDArray[np.int32], NDArray[np.float32]]
 _FREE_VISITS = 500_000_000
 """A few seconds' work. Shared among few rows, it is enough for an exact search."""
 _MANY_TERMS = 20
-_CHUNK, _PART = 16_384, 1024
+_PART = 1024
 
 
 def unit_rows(matrix: Matrix) -> Matrix:
@@ -48,7 +48,6 @@ class Index:
         self._fewest = least if (self._rows_with == least).sum() >= _MANY_TERMS else 1
         self._rarest_first = np.argsort(np.diff(postings.indptr), kind="stable")
         self._postings = _capped(postings, self._budget)[self._rarest_first]
-        self._visits = np.diff(self._postings.indptr).astype(np.int64)
         self._rank = np.argsort(self._rarest_first).astype(np.int32)
 
     def comparable(self, queries: Matrix, is_fitted: bool) -> Matrix:
@@ -63,51 +62,41 @@ class Index:
 
     def search(self, queries: Matrix, count: int, own: NDArray[np.int64]) -> Found:
         """The `count` nearest rows of each query, other than its `own` row."""
-        parts = [slice(start, start + _CHUNK) for start in range(0, len(own) or 1, _CHUNK)]
-        found = (self._search(unit_rows(queries[part]), count, own[part]) for part in parts)
+        starts = range(0, len(own) or 1, _PART)
+        parts = [slice(start, start + _PART) for start in starts]
+        found = on_threads(lambda part: self._search(queries[part], count, own[part]), parts)
         rows, similarities = zip(*found, strict=True)
         return np.concatenate(rows), np.concatenate(similarities)
 
     def _search(self, queries: Matrix, count: int, own: NDArray[np.int64]) -> Found:
-        candidates = self._candidates(queries, 3 * count + 20)
+        queries = unit_rows(queries)
+        ranked = (queries.data.copy(), self._rank[queries.indices], queries.indptr.copy())
+        rarest_first = sparse.csr_matrix(ranked, queries.shape)
+        rarest_first.sort_indices()
+        candidates = np.empty((len(own), 3 * count + 20), np.int32)
+        best_candidates(_arrays(rarest_first), _arrays(self._postings), self._budget, candidates)
         candidates[candidates == own[:, None]] = -1
         candidates.sort(axis=1)  # Of equally near rows, the earlier comes first.
-        scores = self._scores(queries, candidates)
+        scores = np.zeros(candidates.shape, np.float32)
+        spread = np.zeros(queries.shape[1], np.float32)
+        dot_products(_arrays(queries), _arrays(self._vectors), candidates, spread, scores)
         best = np.argsort(-scores, axis=1, kind="stable")[:, :count]
         rows, scores = np.take_along_axis(candidates, best, 1), np.take_along_axis(scores, best, 1)
         return np.where(scores > 0, rows, -1), scores.clip(0, 1)
 
-    def _candidates(self, queries: Matrix, count: int) -> NDArray[np.int32]:
-        ranked = (queries.data.copy(), self._rank[queries.indices], queries.indptr.copy())
-        rare = sparse.csr_matrix(ranked, queries.shape)
-        rare.sort_indices()
-        spent = np.concatenate([[0], np.cumsum(self._visits[rare.indices])])
-        before = spent[:-1] - np.repeat(spent[rare.indptr[:-1]], np.diff(rare.indptr))
-        rare.data[before >= self._budget] = 0
-        rare.eliminate_zeros()
-        # It holds the GIL, so it gets threads of its own.
-        best = sp_matmul_topn(rare, self._postings, count, threshold=0.0, n_threads=thread_count())
-        candidates = np.full((queries.shape[0], count), -1, np.int32)
-        candidates[np.arange(count) < np.diff(best.indptr)[:, None]] = best.indices[: best.nnz]
-        return candidates
 
-    def _scores(self, queries: Matrix, candidates: NDArray[np.int32]) -> NDArray[np.float32]:
-        scores = np.zeros(candidates.shape, np.float32)
-
-        def score(start: int) -> None:
-            part, spread = slice(start, start + _PART), np.zeros(queries.shape[1], np.float32)
-            own = queries.indptr[start:], queries.indices, queries.data
-            others = self._vectors.indptr, self._vectors.indices, self._vectors.data
-            dot_products(own, others, candidates[part], spread, scores[part])
-
-        on_threads(score, range(0, len(scores), _PART))
-        return scores
+def _arrays(matrix: Matrix) -> Csr:
+    return matrix.indptr, matrix.indices, matrix.data
 
 
 def _capped(postings: Any, longest: int) -> Any:
     """A term that too many rows have keeps those in which it weighs most."""
     for term in np.flatnonzero(np.diff(postings.indptr) > longest):
         weights = postings.data[postings.indptr[term] : postings.indptr[term + 1]]
-        weights[np.argsort(-np.abs(weights), kind="stable")[longest:]] = 0
+        sizes = np.abs(weights)
+        least = np.partition(sizes, -longest)[-longest]
+        room = longest - np.count_nonzero(sizes > least)
+        weights[np.flatnonzero(sizes == least)[room:]] = 0
+        weights *= sizes >= least
     postings.eliminate_zeros()
     return postings

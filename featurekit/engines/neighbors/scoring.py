@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from featurekit.engines.kernels import kernel
+from featurekit.engines.linear.lanes import prefetch
 
 Csr = tuple[NDArray[Any], NDArray[Any], NDArray[np.float32]]
 """A CSR matrix as indptr, indices and data."""
@@ -26,6 +27,13 @@ def dot_products(
     query_starts, query_terms, query_weights = queries
     starts, terms, weights = vectors
     for row in range(candidates.shape[0]):
+        # Among many rows, each candidate lies in memory that no cache holds.
+        for other in candidates[min(row + 1, len(candidates) - 1)]:
+            prefetch(starts.ctypes.data + other * starts.itemsize)
+        for other in candidates[row]:
+            for ahead in (0, 16, 32):
+                prefetch(terms.ctypes.data + (starts[other] + ahead) * terms.itemsize)
+                prefetch(weights.ctypes.data + (starts[other] + ahead) * weights.itemsize)
         for at in range(query_starts[row], query_starts[row + 1]):
             spread[query_terms[at]] = query_weights[at]
         for place in range(candidates.shape[1]):
