@@ -1,25 +1,32 @@
 """Vector files, coverage, padding and the whole Quora recipe.
 
-    python benchmarks/embeddings.py {reading,coverage,matches,padding,recipe} --data DIR
+    python benchmarks/embeddings.py {reading,parsing,coverage,matches,padding,recipe} --data DIR
 
 DIR holds quora/ and vectors/. `reading` needs gensim. `recipe` writes about 12 GB to --scratch.
 """
 
 import argparse
+import gzip
 import json
 import resource
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import corpora
 import numpy as np
 import polars as pl
 from measure import best, command, duration, table
+from numpy.typing import NDArray
 
 import featurekit as fk
 from featurekit import text
+from featurekit.engines.threads import on_threads, thread_count
+from featurekit.sources.vectors.reading import CHUNK_BYTES, read_vectors
 
 RECIPE = Path(__file__).parents[1] / "recipes/quora.py"
 GLOVE = "vectors/glove.6B.50d.top100k.txt.gz"
@@ -70,6 +77,44 @@ def reading(data: Path, scratch: Path) -> None:
             row("fastText .vec, 100,000 × 300", headed),
             row("word2vec binary, 100,000 × 300", binary, binary=True),
         ],
+    )
+
+
+def parsing(data: Path, scratch: Path) -> None:
+    """From a text file to its float32 rows on disk, beside two ways to do it with polars.
+
+    `read_csv` is the quicker, but cannot read a word with a space in it, as GloVe 840B has.
+    """
+
+    def as_csv(lines: bytes, width: int) -> NDArray[np.float32]:
+        schema = {"word": pl.String} | {str(place): pl.Float32 for place in range(width)}
+        read = pl.read_csv(lines, has_header=False, separator=" ", quote_char=None, schema=schema)
+        return read.drop("word").to_numpy(order="c")
+
+    def from_the_end(lines: bytes, width: int) -> NDArray[np.float32]:
+        fields = pl.read_lines(lines).to_series().str.split(" ")
+        return fields.list.tail(width).explode().cast(pl.Float32).to_numpy()
+
+    def with_polars(parse: Callable[..., Any], path: Path, width: int) -> None:
+        with path.open("rb") as file, (scratch / "theirs").open("wb") as target:
+            pieces = iter(lambda: file.read(CHUNK_BYTES) + file.readline(), b"")
+            while several := list(islice(pieces, 2 * thread_count())):
+                target.writelines(on_threads(partial(parse, width=width), several))
+
+    def row(name: str, path: Path, width: int) -> Iterator[str]:
+        ours = best(partial(read_vectors, path, None, None, scratch / "ours"), 1)
+        yield from (name, duration(ours))
+        for parse in (as_csv, from_the_end):
+            theirs = best(partial(with_polars, parse, path, width), 1)
+            assert (scratch / "ours").read_bytes() == (scratch / "theirs").read_bytes()
+            yield f"{duration(theirs)}, {theirs / ours:.1f}×"
+
+    narrow, wide = scratch / "narrow.txt", scratch / "wide.txt"
+    narrow.write_bytes(gzip.decompress((data / GLOVE).read_bytes()))
+    write_vectors(wide, data, 100_000)
+    table(
+        ["file", "featurekit", "`read_csv`", "`str.split` and `cast`"],
+        [row("GloVe 6B, 100,000 × 50", narrow, 50), row("GloVe layout, 100,000 × 300", wide, 300)],
     )
 
 
@@ -156,7 +201,7 @@ def recipe(data: Path, scratch: Path) -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (reading, coverage, matches, padding, recipe)}
+    parts = {part.__name__: part for part in (reading, parsing, coverage, matches, padding, recipe)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=parts)
     parser.add_argument("--data", type=Path, required=True)
