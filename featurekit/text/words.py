@@ -41,7 +41,7 @@ def map_words(text: Text, function: Callable[[str], str]) -> pl.Expr:
 
 
 def stem(text: Text, language: str = "english", algorithm: str = "snowball") -> pl.Expr:
-    """Replace each word by its stem in lower case: `snowball`, or nltk's `porter` or `lancaster`."""
+    """Replace each word by its lowercase stem: `snowball`, or nltk's `porter` or `lancaster`."""
     import Stemmer
 
     language = _NAMES.get(language, language)
