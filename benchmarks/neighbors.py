@@ -18,6 +18,7 @@ from measure import duration, table
 from sparse_dot_topn import sp_matmul_topn
 
 import featurekit as fk
+from featurekit.engines.neighbors.index import Index, unit_rows
 
 TERMS = {"words": {}, "chars": {"analyzer": "char_wb", "ngram_range": (3, 4)}}
 QUERIES = 1000
@@ -35,12 +36,14 @@ def measured(texts: pl.Series, terms: str) -> list[str]:
 
         sample = np.random.default_rng(0).choice(len(texts), QUERIES, replace=False)
         vectors, found = train.matrix("terms"), train.array("near")[sample]
-        queries, postings = vectors[sample], vectors.T.tocsr()
+        # The step compares a row without the terms that it alone brought, and so must its peer.
+        queries = unit_rows(Index(vectors, None).comparable(vectors[sample], is_fitted=True))
+        postings = vectors.T.tocsr()
         started = time.perf_counter()
         best = sp_matmul_topn(queries, postings, 11, n_threads=pl.thread_pool_size())
         exact_seconds = (time.perf_counter() - started) * len(texts) / QUERIES
-    # Each query's best match is itself.
-    exact = np.array([np.sort(np.append(row.data, np.zeros(11)))[::-1][[1, 10]] for row in best])
+    others = (row.data[row.indices != own] for row, own in zip(best, sample, strict=True))
+    exact = np.array([np.sort(np.append(each, np.zeros(10)))[::-1][[0, 9]] for each in others])
     right = found[:, 0] > exact[:, 0] - 1e-5
     return [
         duration(seconds),
