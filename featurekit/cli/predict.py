@@ -49,7 +49,7 @@ def predict(options: Namespace) -> Reply:
     beside = [read[1].parent] if options.input else []
     if split and split != recipe.train:
         beside = [
-            *(path.parent for path in recipe.splits[split].own_files(folder).values()),
+            *(path.parent for path in recipe.splits[split].files(folder)[:1]),
             folder,
         ]
     sample = _sample(options, beside)

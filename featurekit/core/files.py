@@ -1,5 +1,6 @@
 """Files that a feature reads, declared so that their content is part of its key."""
 
+import glob
 import operator
 import os
 import re
@@ -9,11 +10,10 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from itertools import takewhile
 from pathlib import Path
-from typing import TypeVar
 
 from featurekit.errors import FeaturekitError, Site, shown_path
 
-_Named = TypeVar("_Named", str, Path)
+_DIGITS = re.compile(r"\d+")
 _moved: ContextVar[Mapping[str, Path] | None] = ContextVar("moved", default=None)
 
 
@@ -102,12 +102,19 @@ def matching(path: Path) -> list[Path]:
     if path.is_file():
         return [path]
     folder, pattern = split_at_glob(path)
-    return in_numeric_order(match for match in folder.glob(pattern) if match.is_file())
+    return [folder / name for name in names_matching(folder, pattern)]
 
 
-def in_numeric_order(paths: Iterable[_Named]) -> list[_Named]:
+def names_matching(folder: Path, pattern: str) -> list[str]:
+    """As text, since a folder of documents has so many that making a `Path` of each is slow."""
+    found = glob.iglob(pattern, root_dir=folder, recursive=True, include_hidden=True)  # noqa: PTH207
+    files = (name for name in found if os.path.isfile(f"{folder}/{name}"))  # noqa: PTH113
+    return in_numeric_order({name.replace(os.sep, "/") for name in files})
+
+
+def in_numeric_order(names: Iterable[str]) -> list[str]:
     """`part-2` comes before `part-10`."""
-    return sorted(paths, key=lambda p: (re.sub(r"\d+", lambda n: n[0].zfill(20), str(p)), p))
+    return sorted(names, key=lambda name: (_DIGITS.sub(lambda n: n[0].zfill(20), name), name))
 
 
 def split_at_glob(path: Path) -> tuple[Path, str]:

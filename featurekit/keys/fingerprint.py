@@ -189,14 +189,14 @@ class Fingerprint:
         return self.of(type(value)), self.of(essence)
 
     def _declared(self, value: File | Source) -> Any:
-        if isinstance(value, Source):
-            value = value.fetched(self.reach.folder)
-        paths = self.reach.paths_of(value)
         if isinstance(value, File):
+            paths = value.contents()
             names: Any = [path.relative_to(value.path.parent).parts[1:] for path in paths]
             names = [names, value.path.suffixes]
         else:
-            names = self.each(value.definition(self.reach.folder))
+            value = value.fetched(self.reach.folder)
+            values, paths = value.definition()
+            names = self.each(values)
             self.reach.library(Source.__module__)
         self.reach.declared.append(value)
         self.reach.files |= {path: self._hash_file(path) for path in paths}

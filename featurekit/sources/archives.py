@@ -12,7 +12,7 @@ from typing import Any
 from isal import igzip, isal_zlib
 
 from featurekit.errors import FeaturekitError, choices, quoted
-from featurekit.sources.listing import is_hidden
+from featurekit.sources.listing import shown
 
 PACKERS: dict[str, Callable[[Any], Any]] = {".gz": igzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 # RuntimeError is what zipfile raises for a password, or for a method that it does not know.
@@ -51,7 +51,7 @@ def member_of(archive: zipfile.ZipFile, wanted: str | None) -> zipfile.ZipInfo:
     files = {
         info.filename: info
         for info in archive.infolist()
-        if not (info.is_dir() or any(map(is_hidden, PurePosixPath(info.filename).parts)))
+        if shown([info.filename], "") and not info.is_dir()
     }
     named = [name for name in files if wanted in (name, PurePosixPath(name).name)]
     found = named or [name for name in files if (wanted or "") in name]

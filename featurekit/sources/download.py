@@ -8,8 +8,9 @@ import weakref
 from pathlib import Path, PurePosixPath
 from urllib.parse import unquote
 
+from featurekit.core.files import in_numeric_order
 from featurekit.errors import FeaturekitError, printable, without_credentials
-from featurekit.sources.listing import shown
+from featurekit.sources.listing import Listing, shown
 from featurekit.sources.spill import spill_folder
 
 
@@ -17,45 +18,48 @@ def is_url(path: object) -> bool:
     return isinstance(path, str) and bool(re.match(r"([a-z0-9]+::)*[a-z][a-z0-9+]+://", path))
 
 
-class Download:
-    def __init__(self, url: str) -> None:
-        self.files: dict[str, Path] = {}
-        """Each copy, by its path below the part of the URL that has no wildcard."""
-        folder = Path(tempfile.mkdtemp(dir=spill_folder()))
-        weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
-        try:
-            self.is_folder = self._fetch(url, folder)
-        except Exception as error:  # Each file system raises errors of its own.
-            cause = error.__cause__ or error
-            said = "there is no such file" if type(cause) is FileNotFoundError else cause
-            message = f"cannot read {url}: {str(said) or type(cause).__name__}"
-            raise FeaturekitError(printable(without_credentials(message))) from None
+def downloaded(url: str) -> Listing:
+    """The copies last as long as the listing does."""
+    folder = Path(tempfile.mkdtemp(dir=spill_folder()))
+    try:
+        listing = _fetch(url, folder)
+    except Exception as error:  # Each file system raises errors of its own.
+        shutil.rmtree(folder)
+        cause = error.__cause__ or error
+        said = "there is no such file" if type(cause) is FileNotFoundError else cause
+        message = f"cannot read {url}: {str(said) or type(cause).__name__}"
+        raise FeaturekitError(printable(without_credentials(message))) from None
+    weakref.finalize(listing, shutil.rmtree, folder, ignore_errors=True)
+    return listing
 
-    def _fetch(self, url: str, folder: Path) -> bool:
-        from fsspec.core import url_to_fs
 
-        files, path = url_to_fs(url)
-        files.invalidate_cache()
-        # A web address has no folders, and its `?` begins a query.
-        is_web = path.startswith(("http://", "https://"))
-        if is_web or files.isfile(path):
-            name = unquote(path.partition("?")[0]) if is_web else path
-            found, is_folder = {PurePosixPath(name).name: path}, False
-        else:
-            root = re.sub(r"[^/]*[*?[].*", "", path).rstrip("/")
-            is_folder = not glob.has_magic(path)
-            listing = files.find(path, detail=True) if is_folder else files.glob(path, detail=True)
-            below = {
-                name.removeprefix(root).lstrip("/"): name
-                for name, info in listing.items()
-                if info["type"] != "directory" and not name.endswith("/")
-            }
-            found = {name: below[name] for name in shown(below, path.removeprefix(root))}
-        if not found:
-            raise FileNotFoundError
-        for place, (name, remote) in enumerate(found.items()):
-            # The server chooses the names, so only their endings come into a path here.
-            ending = re.search(r"(\.\w{1,10}){0,3}$", name)
-            self.files[name] = folder / f"{place}{ending[0] if ending else ''}"
-            files.get_file(remote, str(self.files[name]))
-        return is_folder
+def _fetch(url: str, folder: Path) -> Listing:
+    from fsspec.core import url_to_fs
+
+    files, path = url_to_fs(url)
+    files.invalidate_cache()
+    # A web address has no folders, and its `?` begins a query.
+    is_web = path.startswith(("http://", "https://"))
+    if is_web or files.isfile(path):
+        name = unquote(path.partition("?")[0]) if is_web else path
+        found, is_folder = {PurePosixPath(name).name: path}, False
+    else:
+        root = re.sub(r"[^/]*[*?[].*", "", path).rstrip("/")
+        is_folder = not glob.has_magic(path)
+        listing = files.find(path, detail=True) if is_folder else files.glob(path, detail=True)
+        below = {
+            name.removeprefix(root).lstrip("/"): name
+            for name, info in listing.items()
+            if info["type"] != "directory" and not name.endswith("/")
+        }
+        names = in_numeric_order(shown(below, path.removeprefix(root)))
+        found = {name: below[name] for name in names}
+    if not found:
+        raise FileNotFoundError
+    copies = {}
+    for place, (name, remote) in enumerate(found.items()):
+        # The server chooses the names, so only their endings come into a path here.
+        ending = re.search(r"(\.\w{1,10}){0,3}$", name)
+        copies[name] = folder / f"{place}{ending[0] if ending else ''}"
+        files.get_file(remote, str(copies[name]))
+    return Listing(copies, is_folder)

@@ -3,7 +3,7 @@
 import zipfile
 from collections.abc import Collection
 from dataclasses import replace
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 import polars as pl
 
@@ -22,12 +22,15 @@ _BY_SUFFIX = {
     **dict.fromkeys([".jsonl", ".ndjson", ".json"], "jsonl"),
     **dict.fromkeys([".xlsx", ".xlsm"], "xlsx"),
 }
+_TABLES = tuple(
+    suffix + packing
+    for suffix in (*_BY_SUFFIX, ".csv", ".tsv")
+    for packing in ("", ".zip", *PACKERS)
+)
 
 
 def is_table(name: str) -> bool:
-    path = PurePosixPath(name.lower())
-    path = path.with_suffix("") if path.suffix in (*PACKERS, ".zip") else path
-    return path.suffix in (*_BY_SUFFIX, ".csv", ".tsv")
+    return name.lower().endswith(_TABLES)
 
 
 def read_file(path: Path, options: Options, wanted: Collection[str] | None) -> Sheet:

@@ -3,20 +3,41 @@
 import os
 import re
 from collections.abc import Iterable
-from pathlib import Path, PurePosixPath
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from pathlib import Path
 from urllib.parse import unquote
 
-from featurekit.core.files import in_numeric_order, matching, split_at_glob
+from featurekit.core.files import names_matching, split_at_glob
+from featurekit.errors import FeaturekitError, choices, quoted, shown_path
+
+# What editors, archivers, Office and Spark leave beside the data.
+_HIDDEN = re.compile(
+    r"(?<![^/])(?:\.(?!\.?(?:/|$))[^/]*|~\$[^/]*|__MACOSX|Thumbs\.db|desktop\.ini"
+    r"|_(?:SUCCESS|temporary|(?:common_|spark_)?metadata|(?:started|committed)_\d+))(?![^/])"
+)
 
 
-def listed(path: Path) -> dict[str, Path]:
-    """Each file by its path below the part of `path` that has no wildcard."""
+@dataclass(eq=False)
+class Listing:
+    files: dict[str, Path]
+    """Each file by its path below the part of the source's path that has no wildcard."""
+    is_folder: bool = False
+
+
+def listed(path: Path) -> Listing:
     if path.is_file():
-        return {path.name: path}
-    path = with_contents(path)
-    folder, pattern = split_at_glob(path)
-    found = {match.relative_to(folder).as_posix(): match for match in matching(path)}
-    return {name: found[name] for name in shown(found, pattern)}
+        return Listing({path.name: path})
+    folder, pattern = split_at_glob(with_contents(path))
+    if names := shown(names_matching(folder, pattern), pattern):
+        return Listing({name: folder / name for name in names}, path.is_dir())
+    if path.is_dir():
+        raise FeaturekitError(f"the folder {shown_path(path)} has no files.")
+    beside = sorted(other.name for other in path.parent.glob("*"))
+    raise FeaturekitError(
+        f"there is no file {quoted(path.name)} in {shown_path(path.parent)}. "
+        f"{choices(path.name, beside, 'files there')} --data names another folder."
+    )
 
 
 def with_contents(path: Path) -> Path:
@@ -25,20 +46,13 @@ def with_contents(path: Path) -> Path:
 
 
 def shown(names: Iterable[str], pattern: str) -> list[str]:
-    """In order, and without hidden files. As in a shell, a pattern with a dot asks for those."""
-    asked = [part for part in pattern.split("/") if is_hidden(part)]
-    return in_numeric_order(
+    """Those that are not hidden. As in a shell, a pattern with a dot asks for hidden ones."""
+    asked = _HIDDEN.findall(pattern)
+    return [
         name
         for name in names
-        if all(any(map(PurePosixPath(p).match, asked)) for p in name.split("/") if is_hidden(p))
-    )
-
-
-def is_hidden(name: str) -> bool:
-    """What editors, archivers, Office and Spark leave beside the data."""
-    leftovers = r"\.(?!\.?$).*|~\$.*|__MACOSX|Thumbs\.db|desktop\.ini"
-    markers = r"_(SUCCESS|temporary|(common_|spark_)?metadata|(started|committed)_\d+)"
-    return bool(re.fullmatch(f"{leftovers}|{markers}", name))
+        if all(any(fnmatchcase(part, each) for each in asked) for part in _HIDDEN.findall(name))
+    ]
 
 
 def partitions_of(name: str) -> dict[str, str | None]:

@@ -9,19 +9,19 @@ from typing import Any, NamedTuple, TypeAlias
 
 import polars as pl
 
+from featurekit.core.digests import digest
 from featurekit.errors import (
     FeaturekitError,
     Site,
     choices,
     pointing_at,
     quoted,
-    shown_path,
     without_credentials,
 )
 from featurekit.sources.database import Query
-from featurekit.sources.download import Download, is_url
+from featurekit.sources.download import downloaded, is_url
 from featurekit.sources.frames import as_frame
-from featurekit.sources.listing import listed, with_contents
+from featurekit.sources.listing import Listing, listed, with_contents
 from featurekit.sources.selections import Condition, Selection, Share, periods, shares
 from featurekit.sources.spill import collected
 
@@ -58,8 +58,8 @@ class Source:
     edits: tuple[Join | Selection, ...] = ()
     extensions: tuple[tuple["Source", Any], ...] = ()
     site: Site = field(default_factory=Site.of_caller)
-    copy: Download | pl.DataFrame | None = None
-    """What a URL, a query or a lazy frame gave when it was fetched."""
+    copy: Listing | pl.DataFrame | None = None
+    """Its files or its rows, as they were when it was fetched."""
 
     def join(self, other: Any, on: str | Sequence[str]) -> "Source":
         """Look up each row in `other`. Order and count stay; a missing or repeated key fails."""
@@ -120,33 +120,15 @@ class Source:
         return [with_contents(path) for path in paths if path]
 
     def files(self, folder: Path) -> list[Path]:
-        return [path for part in self._parts() for path in part.own_files(folder).values()]
-
-    def own_files(self, folder: Path) -> dict[str, Path]:
-        """Each file by its name in the glob or the folder. A URL has none until it is fetched."""
-        if isinstance(self.copy, Download):
-            return self.copy.files
-        if (path := self._path(folder)) is None:
-            return {}
-        if found := listed(path):
-            return found
-        if path.is_dir():
-            raise FeaturekitError(f"the folder {shown_path(path)} has no files.", self.site)
-        beside = sorted(other.name for other in path.parent.glob("*"))
-        raise FeaturekitError(
-            f"there is no file {quoted(path.name)} in {shown_path(path.parent)}. "
-            f"{choices(path.name, beside, 'files there')} --data names another folder.",
-            self.site,
-        )
-
-    def is_folder(self, folder: Path) -> bool:
-        path = self._path(folder)
-        return (
-            self.copy.is_folder if isinstance(self.copy, Download) else bool(path and path.is_dir())
-        )
+        """Those that it stands for now, with the files of all that goes with it."""
+        parts = (part for part in self._parts() if isinstance(part.origin, str))
+        now = (part._listing(folder) or part.copy for part in parts)
+        return [
+            path for found in now if isinstance(found, Listing) for path in found.files.values()
+        ]
 
     def fetched(self, folder: Path, copies: dict[object, Any] | None = None) -> "Source":
-        """With URLs, queries and lazy frames read now, so that what is hashed is what is read.
+        """With its files listed and all else read now, so that what is hashed is what is read.
 
         copies: shared between sources, so that those with one origin see the same rows.
         """
@@ -165,22 +147,30 @@ class Source:
             extensions=tuple((o.fetched(folder, copies), label) for o, label in self.extensions),
         )
 
-    def definition(self, folder: Path) -> list[Any]:
-        """With the content of its files, all that the rows of a fetched source depend on."""
-        rows = self.copy if isinstance(self.copy, pl.DataFrame) else self.is_folder(folder)
+    def definition(self) -> tuple[list[Any], list[Path]]:
+        """All that the rows of a fetched source depend on: values, and the content of files."""
         edits = [list(edit) if isinstance(edit, Join) else edit for edit in self.edits]
-        place = self.origin if isinstance(self.origin, str) and self.copy is None else None
-        names = list(self.own_files(folder))
-        return [rows, place, names, self.options, self.renames, edits, self.extensions]
+        values = [self.options, self.renames, edits, self.extensions]
+        if not isinstance(self.copy, Listing):
+            return [self.copy, *values], []
+        names = digest(
+            os.fsencode(self.name), self.copy.is_folder, list(map(os.fsencode, self.copy.files))
+        )
+        return [names, *values], list(self.copy.files.values())
 
-    def _fetch(self, folder: Path) -> Download | pl.DataFrame | None:
+    def _fetch(self, folder: Path) -> Listing | pl.DataFrame:
+        listing = self._listing(folder)  # SQLite would create a file that is missing.
         if isinstance(self.origin, str):
-            return Download(self.origin) if is_url(self.origin) else None
+            return listing or downloaded(self.origin)
         if isinstance(self.origin, Query):
-            self.own_files(folder)  # SQLite would create a file that is missing.
             return self.origin.rows(folder)
-        is_lazy = isinstance(self.origin, pl.LazyFrame)
-        return collected(self.origin.lazy(), large=True) if is_lazy else self.origin  # type: ignore[return-value]
+        if isinstance(self.origin, pl.LazyFrame):
+            return collected(self.origin, large=True)
+        return self.origin
+
+    def _listing(self, folder: Path) -> Listing | None:
+        with pointing_at(self.site):
+            return listed(path) if (path := self._path(folder)) else None
 
     def _path(self, folder: Path) -> Path | None:
         path = self.origin.file if isinstance(self.origin, Query) else self.origin

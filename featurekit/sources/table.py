@@ -9,6 +9,7 @@ import polars as pl
 
 from featurekit.errors import FeaturekitError, choices, pointing_at, printable, quoted
 from featurekit.sources.database import Query
+from featurekit.sources.download import is_url
 from featurekit.sources.dtypes import unified
 from featurekit.sources.listing import partitions_of
 from featurekit.sources.selections import Condition, Selection, Share
@@ -72,15 +73,16 @@ def _sheets(source: Source, folder: Path, wanted: list[str] | None) -> Iterator[
     from featurekit.sources.documents import are_documents, read_documents  # These bring pyarrow.
     from featurekit.sources.formats import read_file
 
-    files, options = source.own_files(folder), source.options
+    assert source.copy
+    files, options = source.copy.files, source.options
     label = printable(source.name)
     with pointing_at(source.site, label):
-        is_open = not options.format and source.is_folder(folder)
+        is_open = not options.format and source.copy.is_folder
         if options.format == "documents" or (is_open and are_documents(files)):
             yield label, read_documents(files, options.encoding, wanted)
             return
     for name, path in files.items():
-        is_inside = source.copy is None and path.is_relative_to(folder)
+        is_inside = not is_url(source.origin) and path.is_relative_to(folder)
         label = printable(path.relative_to(folder).as_posix() if is_inside else name)
         with pointing_at(source.site, label):
             sheet = _with_partitions(read_file(path, options, wanted), name, wanted)

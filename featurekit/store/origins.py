@@ -23,7 +23,7 @@ def origin(store: Store, folder: Path, pattern: str, hash_file: Callable[[Path],
 
 
 def _names(folder: Path, paths: list[Path]) -> str:
-    return digest([os.fsencode(os.path.relpath(path, folder)) for path in paths])
+    return digest([os.fsencode(path)[len(os.fsencode(folder)) :] for path in paths])
 
 
 def _files(path: Path) -> list[Path]:
