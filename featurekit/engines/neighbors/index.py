@@ -46,8 +46,8 @@ class Index:
         # A vocabulary that was cut at a number of rows has many terms with just that number.
         least = self._rows_with[self._rows_with > 0].min(initial=vectors.shape[0])
         self._fewest = least if (self._rows_with == least).sum() >= _MANY_TERMS else 1
-        self._rarest_first = np.argsort(np.diff(postings.indptr), kind="stable")
-        self._postings = _capped(postings, self._budget)[self._rarest_first]
+        self._rarest_first = np.argsort(self._rows_with, kind="stable").astype(np.int32)
+        self._postings = _capped(postings, self._budget)
         self._rank = np.argsort(self._rarest_first).astype(np.int32)
 
     def comparable(self, queries: Matrix, is_fitted: bool) -> Matrix:
@@ -73,8 +73,9 @@ class Index:
         ranked = (queries.data.copy(), self._rank[queries.indices], queries.indptr.copy())
         rarest_first = sparse.csr_matrix(ranked, queries.shape)
         rarest_first.sort_indices()
+        ordered = rarest_first.indptr, self._rarest_first[rarest_first.indices], rarest_first.data
         candidates = np.empty((len(own), 3 * count + 20), np.int32)
-        best_candidates(_arrays(rarest_first), _arrays(self._postings), self._budget, candidates)
+        best_candidates(ordered, _arrays(self._postings), self._budget, candidates)
         candidates[candidates == own[:, None]] = -1
         candidates.sort(axis=1)  # Of equally near rows, the earlier comes first.
         scores = np.zeros(candidates.shape, np.float32)
