@@ -37,7 +37,7 @@ _CALLERS = re.compile(r"featurekit\.(building|keys|recipe|portable|results|core\
 # tell whose it is.
 _MACHINERY = re.compile(
     r"_frozen_importlib|importlib\.(_bootstrap|metadata)|linecache|numba|llvmlite"
-    r"|featurekit\.core\.libraries"
+    r"|ctypes\.util|featurekit\.core\.libraries"
 )
 
 

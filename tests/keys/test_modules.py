@@ -104,6 +104,12 @@ def test_a_package_in_an_editable_install_is_followed_like_any_helper(project, m
     assert project.values("f") == [13, 23]
 
 
+def test_the_programs_that_find_a_shared_library_are_not_data(project):
+    before = "from ctypes.util import find_library\ndef f(n): return n + len(find_library('c'))"
+    project.recipe(FEATURES, before)
+    assert project.build().manifest.features["f"].lineage.observed == {}
+
+
 def install_into(project, folder, name, version=1):
     """Leave what `pip install --target` leaves."""
     project.write(f"{folder}/{name}/__init__.py", HELPER)
