@@ -14,12 +14,12 @@ from typing import NoReturn
 PACKAGE = Path(__file__).parent
 _OURS = ("featurekit.", "functools")  # The second calls our cached properties.
 EXTRAS = {
-    "dask": ["dask[distributed]>=2026.1"],
+    "dask": ["dask[distributed]>=2025.5"],
     "encoders": [
         "onnxscript>=0.7",
         "openvino>=2026.0",
         "sentence-transformers>=6.3",
-        "torch>=2.13",
+        "torch>=2.8",
     ],
     "faiss": ["faiss-cpu>=1.12"],
     "fasttext": ["gensim>=4.4"],

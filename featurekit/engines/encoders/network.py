@@ -69,7 +69,8 @@ class Network(torch.nn.Module):  # type: ignore[misc]
     def export(self, file: Path) -> None:
         with _quiet():
             shapes = ({0: "rows", 1: "tokens"},)
-            torch.onnx.export(self, (self._example(),), file, dynamic_shapes=shapes, verbose=False)
+            options = {"dynamo": True, "dynamic_shapes": shapes, "verbose": False}
+            torch.onnx.export(self, (self._example(),), file, **options)
 
     def run(self, ids: NDArray[np.int64], device: str, is_fast: bool) -> NDArray[np.float32]:
         with torch.inference_mode(), torch.autocast(device, torch.bfloat16, enabled=is_fast):
