@@ -59,10 +59,11 @@ def _slot(row: int) -> np.uint64:
 def _replace_lowest(
     heap: NDArray[np.float32], rows: NDArray[np.int32], total: np.float32, row: int
 ) -> None:
-    place = 0
-    while 2 * place + 1 < len(heap):
-        child = 2 * place + 1
-        child += heap[min(child + 1, len(heap) - 1)] < heap[child]
+    # Unsigned indices spare numba the test for negative ones.
+    place, one, last = np.uint64(0), np.uint64(1), np.uint64(len(heap) - 1)
+    while place + place < last:
+        child = place + place + one
+        child += np.uint64(heap[min(child + one, last)] < heap[child])
         if heap[child] >= total:
             break
         heap[place], rows[place], place = heap[child], rows[child], child
