@@ -2,22 +2,31 @@
 
 import bz2
 import lzma
+import re
+import tarfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+import pyarrow as pa
 from isal import igzip, isal_zlib
 
 from featurekit.errors import FeaturekitError, choices, quoted
 from featurekit.sources.listing import shown
 
-PACKERS: dict[str, Callable[[Any], Any]] = {".gz": igzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+PACKERS: dict[str, Callable[[Any], Any]] = {
+    ".gz": igzip.open,
+    ".bz2": bz2.open,
+    ".xz": lzma.open,
+    ".zst": partial(pa.CompressedInputStream, compression="zstd"),
+}
 # RuntimeError is what zipfile raises for a password, or for a method that it does not know.
 _BROKEN: Any = (
-    *(OSError, EOFError, RuntimeError, zipfile.BadZipFile),
+    *(OSError, EOFError, RuntimeError, zipfile.BadZipFile, tarfile.TarError),
     *(isal_zlib.error, zlib.error, lzma.LZMAError),
 )
 _ALWAYS_ALLOWED = 512 << 20
@@ -29,38 +38,40 @@ def unpacked_pieces(
     path: Path, member: str | None, size: int, opened: ExitStack
 ) -> tuple[str, Iterator[bytes]]:
     """The name of a file, or of the one inside it, and its bytes in pieces of this size."""
-    name, file = path.name, opened.enter_context(path.open("rb"))
+    name, file, packed = path.name, opened.enter_context(path.open("rb")), path.stat().st_size
     stream: Any = file
-    if name.lower().endswith(".zip"):
-        try:
+    try:
+        if name.lower().endswith(".zip"):
             archive = opened.enter_context(zipfile.ZipFile(file))
-            info = member_of(archive, member if len(archive.infolist()) > 1 else None)
-            stream = opened.enter_context(archive.open(info))
-        except _BROKEN as error:
-            raise _broken(error) from None
-        name = PurePosixPath(info.filename).name
+            name = _member([each for each in archive.namelist() if each[-1:] != "/"], member)
+            require_within_limit(archive.getinfo(name).file_size, packed)
+            stream = opened.enter_context(archive.open(name))
+        elif re.search(r"(?i)\.(tgz|tar(\.\w+)?)$", name):
+            tape = opened.enter_context(tarfile.open(fileobj=file))  # noqa: SIM115
+            for info in tape:  # Listing the files unpacks them all.
+                require_within_limit(info.offset_data + info.size, packed)
+            name = _member([info.name for info in tape if info.isfile()], member)
+            stream = tape.extractfile(name)
+    except _BROKEN as error:
+        raise _broken(error) from None
+    name = PurePosixPath(name).name
     if packer := PACKERS.get(Path(name).suffix.lower()):
         name, stream = Path(name).stem, opened.enter_context(packer(stream))
     if stream is file:
         return name, iter(lambda: file.read(size), b"")
-    return name, _bounded(stream, size, path.stat().st_size)
+    return name, _bounded(stream, size, packed)
 
 
-def member_of(archive: zipfile.ZipFile, wanted: str | None) -> zipfile.ZipInfo:
-    """The only file in a zip, or the only one whose path holds `wanted`."""
-    files = {
-        info.filename: info
-        for info in archive.infolist()
-        if shown([info.filename], "") and not info.is_dir()
-    }
+def _member(names: list[str], wanted: str | None) -> str:
+    """The only file in an archive, or the only one whose path holds `wanted`."""
+    files = shown(names, "")
     named = [name for name in files if wanted in (name, PurePosixPath(name).name)]
-    found = named or [name for name in files if (wanted or "") in name]
+    found = named or [name for name in files if (wanted or "") in name or len(files) == 1]
     if len(found) != 1:
         asked = f"member={quoted(wanted)} fits {len(found)} files" if wanted else "it needs member="
-        raise FeaturekitError(f"{asked}. {choices(wanted or '', files, 'files in it')}")
-    info = files[found[0]]
-    require_within_limit(info.file_size, info.compress_size)
-    return info
+        known = choices(wanted or "", files, "files in it")
+        raise FeaturekitError(f"{asked}. {known} To read several of them, unpack it first.")
+    return found[0]
 
 
 def require_within_limit(size: int, packed: int) -> None:

@@ -97,7 +97,10 @@ def detected(content: Content) -> str:
         no_match_encoding=None,
     )
     if not (named := {name: guess for guess in guesses if (name := guess["encoding"])}):
-        raise FeaturekitError("it is not text. If it is, give fk.read its encoding=.")
+        raise FeaturekitError(
+            "it is not text. Give fk.read its format=, or save it as CSV, xlsx or parquet. For a "
+            "database, use fk.query. If it is text after all, give fk.read its encoding=."
+        )
     return _clear_winner(named, sample)
 
 

@@ -48,6 +48,8 @@ class Query:
             ) from None
         try:
             with engine.connect() as connection:  # It is never committed.
+                if self.file:  # SQLite's driver would commit a change of the schema.
+                    connection.exec_driver_sql("pragma query_only = on")
                 # As it is written, so that `%` and `:` mean what they do in the database.
                 result = connection.execution_options(no_parameters=True).exec_driver_sql(self.sql)
                 names, rows = list(result.keys()), result.fetchall()
@@ -71,6 +73,6 @@ def _column(name: str, cells: Sequence[Any]) -> pl.Series:
 
 
 def _written(cell: Any) -> str | None:
-    if isinstance(cell, dict | list):
+    if isinstance(cell, dict | list | bool):
         return json.dumps(cell, ensure_ascii=False, default=str)
     return None if cell is None else str(cell)

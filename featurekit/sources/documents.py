@@ -1,6 +1,7 @@
 """A folder of documents, with a subfolder for each class."""
 
 import codecs
+import os
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -15,15 +16,23 @@ from featurekit.sources.sheet import Sheet, of_frame
 
 def are_documents(names: Collection[str]) -> bool:
     """Whether the files of a folder are texts, or else the parts of one table."""
-    inner = [name for name in names if "/" in name] or names
+    inner = [name for name in names if "/" in name] or list(names)
     tables = [name for name in names if is_table(name) or "=" in name.rpartition("/")[0]]
-    if len(tables) < len(names) and set(tables) & set(inner):
-        other = min(set(names) - set(tables))
+    if not set(tables) & set(inner):
+        for name in (name for name in inner if name.count("/") > 1):
+            raise FeaturekitError(
+                f"{quoted(name)} lies more than one folder deep, so its class is unclear. Name the "
+                'folder whose subfolders are the classes, or give fk.read format="documents".'
+            )
+        return True
+    kinds = {os.path.splitext(name)[1]: name for name in names}  # noqa: PTH122
+    if len(kinds) > 1:
+        one, other, *_ = map(quoted, kinds.values())
         raise FeaturekitError(
-            f"it holds both tables, such as {quoted(tables[0])}, and other files, such as "
-            f'{quoted(other)}. Name the files with a glob, or give fk.read format="documents".'
+            f"it holds files of different kinds, such as {one} and {other}. Name those to read "
+            'with a glob, or give fk.read format="documents".'
         )
-    return len(tables) < len(names)
+    return False
 
 
 def read_documents(

@@ -28,6 +28,7 @@ def downloaded(url: str) -> Listing:
         cause = error.__cause__ or error
         said = "there is no such file" if type(cause) is FileNotFoundError else cause
         message = f"cannot read {url}: {str(said) or type(cause).__name__}"
+        message += ". For a database, use fk.query." * ("Protocol not known" in message)
         raise FeaturekitError(printable(without_credentials(message))) from None
     weakref.finalize(listing, shutil.rmtree, folder, ignore_errors=True)
     return listing
@@ -36,8 +37,10 @@ def downloaded(url: str) -> Listing:
 def _fetch(url: str, folder: Path) -> Listing:
     from fsspec.core import url_to_fs
 
-    files, path = url_to_fs(url)
-    files.invalidate_cache()
+    # A file system that is kept from an earlier build remembers listings, or even whole files.
+    protocols = re.findall(r"(?:^|(?<=::))[a-z0-9]+(?=:)", url)
+    fresh = {"skip_instance_cache": True}
+    files, path = url_to_fs(url, **({p: dict(fresh) for p in protocols} if "::" in url else fresh))
     # A web address has no folders, and its `?` begins a query.
     is_web = path.startswith(("http://", "https://"))
     if is_web or files.isfile(path):

@@ -57,7 +57,8 @@ def _read(path: Path, options: Options, wanted: Collection[str] | None) -> Sheet
         raise FeaturekitError(f"it is not a sound {format} file ({said}).") from None
     content, encoding = as_utf8(content, options.encoding)
     content = with_line_ends(content)
-    if format == "jsonl":
+    is_json = suffix not in (".csv", ".tsv", ".txt") and content.startswith(b'{"')
+    if format == "jsonl" or (is_json and not format):
         from featurekit.sources.json_rows import read_json
 
         return read_json(content, encoding, wanted)

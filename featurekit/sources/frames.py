@@ -12,15 +12,19 @@ def is_frame(given: Any) -> bool:
     return (
         isinstance(given, pl.DataFrame | pl.LazyFrame)
         or hasattr(given, "__arrow_c_stream__")
-        or _is(given, "pandas", "DataFrame")
+        or is_pandas(given)
         or _is(given, "datasets", "Dataset")
     )
+
+
+def is_pandas(given: Any) -> bool:
+    return _is(given, "pandas", "DataFrame")
 
 
 def as_frame(given: Any) -> pl.DataFrame | pl.LazyFrame:
     if isinstance(given, pl.DataFrame | pl.LazyFrame):
         return given
-    if _is(given, "pandas", "DataFrame"):
+    if is_pandas(given):
         try:
             frame: pl.DataFrame = pl.from_pandas(given, include_index=any(given.index.names))
         except (ValueError, TypeError) as error:

@@ -15,6 +15,10 @@ from featurekit.sources.spill import Content, Mapped, for_polars, joined, lines_
 # Each pattern first passes over what only looks like its match.
 _HALF_A_PAIR = rb"(?i)\\(?:\\|ud[89ab]..\\ud[c-f]..)(*SKIP)(*FAIL)|\\ud[89a-f][0-9a-f]{2}"
 _NO_NUMBER = rb'"(?:[^"\\]++|\\.)*+"(*SKIP)(*FAIL)|NaN|-?Infinity|(?<![\d.])-?\d{39,}+(?![.eE])'
+_OTHER_LAYOUTS = (
+    "fk.read takes a whole object on each line, or one array of objects, as pandas writes with "
+    "orient='records'. For another layout, load it in the recipe, and give the split as a frame."
+)
 
 
 def read_json(content: Content, encoding: str, wanted: Collection[str] | None) -> Sheet:
@@ -42,6 +46,10 @@ def _parsed(content: Content, encoding: str, wanted: Collection[str] | None) -> 
     else:
         lazy = pl.scan_ndjson(for_polars(content), infer_schema_length=None)
         sheet = of_frame(lazy, wanted, f"{encoding}, JSON Lines", isinstance(content, Mapped))
+        dtypes = lazy.collect_schema().dtypes()
+        is_nested = any(pl.Struct in (each, getattr(each, "inner", None)) for each in dtypes)
+        if is_nested and sheet.frame.height == 1 and not matched(sheet.names, wanted or ()):
+            raise FeaturekitError(f"it is one object, with the rows inside it. {_OTHER_LAYOUTS}")
         sheet = replace(sheet, locate=lambda row: f"line {_filled(content)[row][0]}")
     mixed = (
         name
@@ -71,10 +79,7 @@ def _fault(content: Content) -> str:
             return f"line {number} is nested too deep. Flatten it."
         if _is_array(content):
             return f"line {number} is not valid JSON ({said})."
-        return (
-            f"line {number} is not one JSON object ({said}). JSON Lines has a whole object on "
-            "each line, as pandas writes with orient='records', lines=True."
-        )
+        return f"line {number} is not one JSON object ({said}). {_OTHER_LAYOUTS}"
     return "it has no rows, or a column has values of clashing types, such as lists and numbers."
 
 

@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import polars as pl
 
@@ -20,14 +20,12 @@ from featurekit.errors import (
 )
 from featurekit.sources.database import Query
 from featurekit.sources.download import downloaded, is_url
-from featurekit.sources.frames import as_frame
+from featurekit.sources.frames import as_frame, is_pandas
 from featurekit.sources.listing import Listing, listed, with_contents
 from featurekit.sources.selections import Condition, Selection, Share, periods, shares
 from featurekit.sources.spill import collected
 
 FORMATS = ("csv", "lines", "fasttext", "parquet", "feather", "jsonl", "xlsx", "documents")
-
-Origin: TypeAlias = str | Query | pl.DataFrame | pl.LazyFrame
 
 
 @dataclass(frozen=True)
@@ -52,7 +50,8 @@ class Join(NamedTuple):
 class Source:
     """Files, a query or a frame, with the look-ups, filters and extra rows that go with it."""
 
-    origin: Origin
+    origin: Any
+    """A path or a URL, a query, or a frame."""
     options: Options = Options()
     renames: tuple[tuple[str, str], ...] = ()
     edits: tuple[Join | Selection, ...] = ()
@@ -152,7 +151,7 @@ class Source:
         edits = [list(edit) if isinstance(edit, Join) else edit for edit in self.edits]
         values = [self.options, self.renames, edits, self.extensions]
         if not isinstance(self.copy, Listing):
-            return [self.copy, *values], []
+            return [self.name, self.copy, *values], []
         names = digest(
             os.fsencode(self.name), self.copy.is_folder, list(map(os.fsencode, self.copy.files))
         )
@@ -164,9 +163,8 @@ class Source:
             return listing or downloaded(self.origin)
         if isinstance(self.origin, Query):
             return self.origin.rows(folder)
-        if isinstance(self.origin, pl.LazyFrame):
-            return collected(self.origin, large=True)
-        return self.origin
+        frame = as_frame(self.origin)
+        return collected(frame, large=True) if isinstance(frame, pl.LazyFrame) else frame
 
     def _listing(self, folder: Path) -> Listing | None:
         with pointing_at(self.site):
@@ -226,6 +224,10 @@ def read(
     if len({name for name in names if name.strip()}) < len(names):
         raise FeaturekitError("columns= needs a name of its own for each column.", site)
     options = Options(format, encoding, separator, quoted, escaped, names or None, member)
+    if isinstance(path, str) and path.startswith("file:///"):
+        from urllib.request import url2pathname
+
+        path = url2pathname(path.removeprefix("file://"))
     if isinstance(path, str | os.PathLike):
         return Source(os.fspath(path), options)
     if options != Options():
@@ -239,6 +241,12 @@ def query(sql: str, database: Any) -> Source:
 
     database: an SQLAlchemy URL or engine. An SQLite file is relative to the data folder.
     """
+    if not (
+        isinstance(database, str) or hasattr(database, "url") or hasattr(database, "drivername")
+    ):
+        kind = type(database).__name__
+        message = f"fk.query takes a database's URL or an SQLAlchemy engine, not a {kind}."
+        raise FeaturekitError(message, Site.of_caller())
     return Source(Query(str(sql), database))
 
 
@@ -247,7 +255,8 @@ def as_source(given: Any) -> Source:
         return given
     if isinstance(given, str | os.PathLike):
         raise FeaturekitError(f"a file goes through fk.read, as in fk.read({quoted(given)}).")
-    return Source(as_frame(given))
+    # A pandas frame may yet be edited in place, but a stream can be read only once.
+    return Source(given if is_pandas(given) else as_frame(given))
 
 
 def _names(given: str | Sequence[str]) -> tuple[str, ...]:

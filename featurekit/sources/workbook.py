@@ -30,12 +30,10 @@ def read_workbook(content: bytes, options: Options, wanted: Collection[str] | No
         name: [[cell or "" for cell in row] for row in cells.head(2 * HEADER_LINES).rows()]
         for name, cells in sheets.items()
     }
-    # The first sheet that has most of the wanted columns, which a cover sheet has not.
+    # The first sheet that has most of the wanted columns, or else is a table, as no cover sheet is.
     sought = set(map(folded, wanted or ()))
-    name = max(
-        tops,
-        key=lambda n: max((len(sought & set(map(folded, row))) for row in tops[n]), default=-1),
-    )
+    found = {n: [len(sought & set(map(folded, row))) for row in top] for n, top in tops.items()}
+    name = max(tops, key=lambda n: (max(found[n], default=-1), min(sheets[n].shape) > 1))
     first = 0 if options.columns else header_among({name: tops[name]}, wanted)[1] + 1
     names = list(options.columns or tops[name][first - 1])
     if len(names) > sheets[name].width:

@@ -170,7 +170,7 @@ def test_a_file_without_a_header_takes_names(files):
     assert files.read(content, columns=HEADER) == rows
     assert files.read("id\ttext\tlabel\n" + content, columns=HEADER) == rows
     assert files.texts("x^2,1\n", columns=["text", "n"]) == ["x^2"]
-    with pytest.raises(fk.FeaturekitError, match="line 1 has 3 fields"):
+    with pytest.raises(fk.FeaturekitError, match="the first line has 3 fields"):
         files.texts(content, columns=["id", "text"], separator="\t")
 
 

@@ -9,6 +9,7 @@ import sqlite3
 import subprocess
 import tempfile
 import threading
+import zipfile
 from contextlib import closing
 from datetime import date
 from pathlib import Path
@@ -65,7 +66,7 @@ def test_a_document_moved_to_another_class_is_noticed(files):
 def test_a_folder_of_tables_and_other_files_is_refused(files):
     files.write(CSV, "in/a.csv")
     files.write("about", "in/README.md")
-    with pytest.raises(fk.FeaturekitError, match=r"both tables.*glob"):
+    with pytest.raises(fk.FeaturekitError, match=r"different kinds.*glob"):
         files.rows(fk.read("in"))
 
 
@@ -143,7 +144,7 @@ def test_an_sqlite_query_is_keyed_by_its_rows(files):
     with pytest.raises(fk.FeaturekitError, match=r"shop\.db changed"):
         load(files)
     assert files.rows(source) == ROWS
-    for sql, said in {"select * from u": "no such table", "delete from t": "not return"}.items():
+    for sql, said in {"select * from u": "no such table", "drop table t": "readonly"}.items():
         with pytest.raises(fk.FeaturekitError, match=f"the query failed: .*{said}"):
             files.rows(fk.query(sql, "sqlite:///shop.db"))
     assert files.rows(source) == ROWS
@@ -219,3 +220,28 @@ def test_a_url_may_hold_the_list_of_a_step(files, memory):
         return fk.build(recipe, cache=files.project.cache)["train"].array("is").ravel().tolist()
 
     assert (listed("one"), listed("two")) == ([1, 0], [0, 1])
+
+
+def test_a_linked_folder_is_a_class_and_a_deeper_one_is_refused(files):
+    files.write("one", "docs/a/1.txt")
+    files.write("two", "elsewhere/2.txt")
+    Path("docs/b").symlink_to("../elsewhere")
+    assert files.rows(fk.read("docs")) == [("a/1.txt", "one", "a"), ("b/2.txt", "two", "b")]
+    files.write("three", "docs/a/deeper/3.txt")
+    with pytest.raises(fk.FeaturekitError, match="subfolders are the classes"):
+        files.rows(fk.read("docs"))
+
+
+def test_a_pandas_frame_edited_in_place_is_read_again(files):
+    frame = TABLE.to_pandas()
+    source = fk.read(frame)
+    assert files.rows(source) == ROWS
+    frame["text"] = "new"
+    assert files.rows(source) == [(1, "new", 0), (2, "new", 1)]
+
+
+def test_a_chain_of_file_systems_keeps_nothing_from_an_earlier_build(files, memory):
+    for text in ("one", "won"):
+        with memory.open("/a.zip", "wb") as file, zipfile.ZipFile(file, "w") as archive:
+            archive.writestr("a.csv", CSV.replace("one", text))
+        assert files.rows(fk.read("zip://a.csv::simplecache::memory://a.zip"))[0] == (1, text, 0)

@@ -7,6 +7,7 @@ import io
 import json
 import lzma
 import random
+import tarfile
 
 import polars as pl
 import pyarrow as pa
@@ -178,3 +179,28 @@ def test_a_glob_passes_over_hidden_files_unless_it_names_them(files):
 def test_an_arrow_stream_file_is_read(files):
     pl.DataFrame({"id": [1], "text": ["a"], "label": [0]}).write_ipc_stream("data.arrow")
     assert files.rows(fk.read("data.arrow")) == [(1, "a", 0)]
+
+
+@pytest.mark.parametrize("name", ["data.tar", "data.tar.gz", "data.tgz"])
+def test_a_tar_is_read_by_what_it_holds(files, name):
+    with tarfile.open(name, "w" if name.endswith("tar") else "w:gz") as archive:
+        for split in ("train", "test"):
+            archive.add(files.write(f"id,text,label\n1,{split},0\n", f"in/{split}.csv"))
+    assert files.rows(fk.read(name, member="test")) == [(1, "test", 0)]
+    with pytest.raises(fk.FeaturekitError, match="needs member="):
+        files.rows(fk.read(name))
+
+
+def test_zstandard_is_unpacked(files):
+    assert files.texts(pa.compress(b'{"text": "a"}', "zstd", asbytes=True), "a.jsonl.zst") == ["a"]
+
+
+@pytest.mark.parametrize("content", ['{"data": [{"text": "a"}]}', '{\n "data": []\n}'])
+def test_another_layout_of_json_gets_its_cure(files, content):
+    with pytest.raises(fk.FeaturekitError, match="give the split as a frame"):
+        files.texts(content, "data.json")
+
+
+def test_too_few_names_for_the_columns_are_refused_as_such(files):
+    with pytest.raises(fk.FeaturekitError, match="2 names, but the first line has 3 fields"):
+        files.texts('"1","a, b","c"\n', columns=["label", "text"])

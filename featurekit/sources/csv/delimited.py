@@ -80,6 +80,11 @@ def _layout(
     if options.columns:
         names = list(options.columns)
         separator = max(readings, key=lambda s: sum(_fits(row, len(names)) for row in readings[s]))
+        rows = max(readings.values(), key=lambda rows: len(rows[0]) if rows else 0)
+        if len(names) > 1 and rows and not any(_fits(r, len(names)) for r in readings[separator]):
+            raise FeaturekitError(
+                f"columns= has {len(names)} names, but the first line has {len(rows[0])} fields."
+            )
         below = int(any(is_header(row, names) for row in readings[separator][:1]))
     else:
         separator, place = header_among(readings, wanted)

@@ -22,11 +22,20 @@ def require_header(table: Table) -> None:
     if numbers or (
         not is_named and (is_sentence or any(c.name in c.cast(pl.String) for c in columns))
     ):
-        names = "--columns text,label"
+        names = f"--columns {','.join(_likely_names(table.frame))}"
         if table.frame.width == 1:
             names = '--columns text, or if a label leads, --columns label,text --separator " "'
         raise FeaturekitError(
             f"the first line of {table.label}, {quoted(' | '.join(table.names)[:60])}, looks like "
-            f"a row, not a header. Name the columns, as with {names}. If it is a header, name one "
-            "of its columns with --text or --target."
+            f"a row, not a header. Name the columns in their order, as with {names}. If it is a "
+            "header, name one of its columns with --text or --target."
         )
+
+
+def _likely_names(frame: pl.DataFrame) -> list[str]:
+    """The longest column is the text, and the other with the fewest values is the label."""
+    names = {name: f"column{place}" for place, name in enumerate(frame.columns, 1)}
+    plain = [sample_of(column).cast(pl.String) for column in frame if not column.dtype.is_nested()]
+    *others, text = sorted(plain, key=lambda column: column.str.len_chars().sum())
+    label = sorted(others, key=lambda column: (column.n_unique() < 2, column.n_unique()))[:1]
+    return list((names | {text.name: "text"} | {column.name: "label" for column in label}).values())

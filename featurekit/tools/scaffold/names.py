@@ -9,6 +9,7 @@ TEXT = (
     r"(.* )?(text|title|body|comment|review|question|sentence|description|message|content|tweet"
     r"|summary|headline|текст|вопрос|отзыв)( ?\d)?"
 )
+DATE = r"(.* )?(date|time|timestamp|created|created at)"
 SURELY_TARGET = r"target|labels?|y|class|метка|класс"
 TARGET = (
     r"(.* )?(target|label)s?( .*)?|(.* )?(sentiment|category|class|intent|outcome|polarity|topic"

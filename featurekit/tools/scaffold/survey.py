@@ -120,8 +120,10 @@ def _pair(texts: list[pl.Series], strings: list[pl.Series]) -> list[str]:
         for a, b in combinations([*texts, *short][:_MOST_COMPARED], 2)
         if a.name in own
     }
-    best = max(affinities, key=affinities.__getitem__, default=())
-    return list(best) if best and affinities[best] >= _LEAST_AFFINITY else []
+    # Twins by name come first, since a text has even more in common with its own parse or lemmas.
+    related = [pair for pair, affinity in affinities.items() if affinity >= _LEAST_AFFINITY]
+    twins = [(a, b) for a, b in related if a[:-1] == b[:-1]]
+    return list(max(twins or related, key=affinities.__getitem__, default=()))
 
 
 def id_among(
@@ -147,7 +149,13 @@ def id_among(
 
 
 def _is_text(column: pl.Series) -> bool:
-    return is_called(column.name, names.TEXT) or is_prose(column)
+    return is_called(column.name, names.TEXT) or (
+        is_prose(column) and not (is_called(column.name, names.DATE) and _has_digits(column))
+    )
+
+
+def _has_digits(column: pl.Series) -> bool:
+    return bool(sample_of(column).str.contains(r"\d").all())
 
 
 def _is_long(column: pl.Series) -> bool:

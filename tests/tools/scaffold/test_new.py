@@ -249,7 +249,8 @@ def test_lists_of_words_are_a_text(project):
 )
 def test_a_first_row_is_not_taken_for_a_header(project, lines):
     project.write("rows.tsv", "\n".join(lines))
-    assert "--columns" in project.command("new", "mine", "--train", "rows.tsv").err
+    order = "label,text" if lines[0].startswith(("a\t", "A:")) else "text,label"
+    assert f"--columns {order}" in project.command("new", "mine", "--train", "rows.tsv").err
 
 
 @pytest.mark.parametrize("header", ["text,spam", "0,1", "What did you think of the room?,Stars"])
