@@ -23,7 +23,6 @@ EXTRAS = {
     ],
     "faiss": ["faiss-cpu>=1.12"],
     "fasttext": ["gensim>=4.4"],
-    "sql": ["sqlalchemy>=2.0"],
 }
 """What pyproject.toml lists for them. An extra's own name installs only from a checkout."""
 
