@@ -3,6 +3,7 @@
 import html
 import html.entities
 import re
+from contextlib import suppress
 from functools import partial
 
 import polars as pl
@@ -55,7 +56,8 @@ _BLOCK_TAG = rf"{_tags(_BLOCK)}|<Br{_END}|{_DECLARATION}"
 _OTHER_TAG = rf"<{_NAME}(?:{_VALUED}{_END}|{_SPACE}*/>)"
 _CLOSING_TAG = rf"</({_NAME}){_SPACE}*>"
 _MARKUP = f"<!--|{_BLOCK_TAG}|{_INLINE_TAG}|{_OTHER_TAG}|{_CLOSING_TAG}"
-_ENTITY = r"&(?:#[0-9]{1,8}|#[xX][0-9a-fA-F]{1,8}|[a-zA-Z][a-zA-Z0-9]{1,31});"
+_SURROGATES = r"&#(?:[xX][dD][89abAB]|5[56])\w{2,3};&#(?:[xX][dD][c-fC-F]|5[67])\w{2,3};"
+_ENTITY = _SURROGATES + r"|&(?:#[0-9]{1,8}|#[xX][0-9a-fA-F]{1,8}|[a-zA-Z][a-zA-Z0-9]{1,31});"
 
 
 def strip_html(text: Text) -> pl.Expr:
@@ -96,5 +98,11 @@ def _strip_pairs(text: str) -> str:
 
 
 def _decoded(entity: str) -> str:
+    if entity.count("&") == 2:  # Java and JavaScript write an emoji as its two halves.
+        with suppress(ValueError):
+            halves = (
+                chr(int(code.lower().replace("x", "0x"), 0)) for code in re.findall(r"\w+", entity)
+            )
+            return "".join(halves).encode("utf-16", "surrogatepass").decode("utf-16")
     # `unescape` alone would also decode the start of an unknown name, as in "&notes;".
     return html.unescape(entity) if "#" in entity else html.entities.html5.get(entity[1:], entity)

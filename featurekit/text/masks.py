@@ -9,7 +9,7 @@ from featurekit.text.characters import EMOJI, UNSPACED
 from featurekit.text.column import Text
 
 # Text in an unspaced script goes on after an address without a space, and so do emoji.
-_IN_URL = rf"""[^\s<>"()\[\]«»“”{UNSPACED}[\p{{S}}--\x00-\x7f]]"""
+_IN_URL = rf"""[^\s<>"()\[\]«»“”—{UNSPACED}[\p{{S}}--\x00-\x7f]]"""
 _LAST_IN_URL = rf"[{_IN_URL}--[.,;:!?'*[\p{{P}}--\x00-\x7f]]]"
 _BRACKETED = rf"\({_IN_URL}*\)|\[[0-9a-f:]*\]"
 _URL = (

@@ -27,6 +27,7 @@ from featurekit import text
         ("<!--[if gte mso 9]><xml>no</xml><![endif]-->a<!-->b<!--[if !IE]><!-->c", "abc"),
         ("What is a <script> tag for?", "What is a tag for?"),
         ("&amp;lt;b&amp;gt; &lt;p&gt; &#39;&#x44f;&eacute;&#150;", "&lt;b&gt; <p> 'яé–"),
+        ("&#xD83D;&#xDE00; &#55357;&#56832; &#5560;&#5670;", "😀 😀 \u15b8\u1626"),
         ("&#xD800; &#99999999;", "\ufffd \ufffd"),
     ],
 )

@@ -36,6 +36,7 @@ def test_other_stars_stay(run):
         (text.mask_urls, "See https://example.org/a?b=1. (www.example.org)", "See URL. (URL)"),
         (text.mask_urls, "http://example.org/Ф_(x), awww.so", "URL, awww.so"),
         (text.mask_urls, "これはhttp://example.orgです", "これは URL です"),
+        (text.mask_urls, "http://example.org/a—and more", "URL—and more"),
         (text.mask_urls, "www.example.org/a–b——看 www.example.org😀", "URL——看 URL😀"),
         (text.mask_emails, "to a.b+c@mail.example.org. 5@3.50 @me", "to EMAIL. 5@3.50 @me"),
         (text.mask_handles, "@me_1, (@you) a@example.org @5", "HANDLE, (HANDLE) a@example.org @5"),
