@@ -64,7 +64,7 @@ def read_splits(
         ids = {id: Reader("id=", site)} if id else {}
         table = read_table(source, folder, roles, [*ids, *labels])
         _require_columns(table, f"split {quoted(split)}", readers | ids | labels)
-        if split == train and not (table.frame.height or source.extensions):
+        if split == train and table.notes and not (table.frame.height or source.extensions):
             message = f"split {quoted(split)} has no rows to learn from."
             raise FeaturekitError("\n".join([message, *table.notes]), source.site)
         parts[split, 0] = table

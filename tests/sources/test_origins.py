@@ -240,6 +240,8 @@ def test_a_pandas_frame_edited_in_place_is_read_again(files):
     assert files.rows(source) == [(1, "new", 0), (2, "new", 1)]
 
 
+# Older releases of fsspec leave the zip open.
+@pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")
 def test_a_chain_of_file_systems_keeps_nothing_from_an_earlier_build(files, memory):
     for text in ("one", "won"):
         with memory.open("/a.zip", "wb") as file, zipfile.ZipFile(file, "w") as archive:
