@@ -1,6 +1,6 @@
 """What the cache costs, in whole processes, beside scikit-learn behind joblib.Memory.
 
-python benchmarks/cache.py --data DIR [vkcup] [million]
+python benchmarks/cache.py --data DIR [vkcup] [million] [results]
 """
 
 import argparse
@@ -16,6 +16,8 @@ from pathlib import Path
 import corpora
 import polars as pl
 from measure import best, duration, table
+
+import featurekit as fk
 
 WORK = {
     "vkcup": {
@@ -162,16 +164,30 @@ FIGURES = [
 ]
 
 
+def each_result(folder: Path) -> float:
+    """A whole build of 100 sums in two splits, for each of its results. Computing is included."""
+    rows = pl.DataFrame({"n": range(1000)})
+    features = {f"plus_{k}": pl.col("n") + k for k in range(100)}
+    recipe = fk.Recipe(splits={"train": rows, "test": rows[:500]}, features=features)
+    return (
+        best(lambda: fk.build(recipe, cache=tempfile.mkdtemp(dir=folder), progress=False), 5) / 200
+    )
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True, help="the folder that holds vkcup/")
-    parser.add_argument("cases", nargs="*", default=list(WORK))
+    parser.add_argument("cases", nargs="*", default=[*WORK, "results"])
     options = parser.parse_args()
-    columns = []
+    columns = {}
     for name in options.cases:
         with tempfile.TemporaryDirectory() as folder:
-            columns.append(measured(options.data, name, Path(folder)))
-    table(["", *options.cases], zip(FIGURES, *columns, strict=True))
+            if name == "results":
+                print(f"Each stored result: {duration(each_result(Path(folder)))}\n")
+            else:
+                columns[name] = measured(options.data, name, Path(folder))
+    if columns:
+        table(["", *columns], zip(FIGURES, *columns.values(), strict=True))
 
 
 if __name__ == "__main__":

@@ -112,7 +112,7 @@ class Fitting:
                 f: [read_all(jobs.open_all(s)) for s in of] for f, of in self.borrowed.items()
             },
             "labels": pl.DataFrame(map(gathered, labels, labels.values())) if labels else None,
-            "classes": {name: jobs.read(stored).unique().sort() for name, stored in labels.items()},
+            "classes": {name: jobs.classes(stored) for name, stored in labels.items()},
             "amounts": self.amounts,
             "extra": gathered(EXTRA, self.extra) if self.extra else None,
             "folder": self.folder,

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
+import polars as pl
+
 from featurekit.building.connections import Connections
 from featurekit.building.executor import Executor
 from featurekit.building.progress import Progress
@@ -44,6 +46,7 @@ class Jobs:
         self.entries: dict[str, Entry] = {}
         self.activity: dict[str, Activity] = {}
         self._handles: dict[tuple[str, str], Handle] = {}
+        self._classes: dict[str, pl.Series] = {}
 
     @cached_property
     def executor(self) -> Executor:
@@ -106,6 +109,11 @@ class Jobs:
 
     def read(self, stored: Stored, start: int = 0, stop: int | None = None) -> Any:
         return self.open(stored).read(start, stop)
+
+    def classes(self, labels: Stored) -> pl.Series:
+        if labels.file not in self._classes:
+            self._classes[labels.file] = self.read(labels).unique().sort()
+        return self._classes[labels.file].clone()
 
     def save_all(self, values: dict[str, Any]) -> dict[str, Stored]:
         return {name: self.session.save([value]) for name, value in values.items()}

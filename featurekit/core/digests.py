@@ -28,11 +28,10 @@ def bytes_digest(content: bytes) -> str:
 def file_digest(path: Path | int) -> str:
     """The hash of a file's bytes, given its path or an open descriptor."""
     hasher = blake3()
-    buffer = bytearray(1 << 20)
     with open(path, "rb", buffering=0, closefd=not isinstance(path, int)) as file:
         file.seek(0)
-        while count := file.readinto(buffer):
-            hasher.update(memoryview(buffer)[:count])
+        while piece := file.read(1 << 18):
+            hasher.update(piece)
     return hasher.hexdigest(DIGEST_BYTES)
 
 
@@ -75,8 +74,12 @@ class TableContent:
         return digest(self._schema, [(k, self._streams[k].digest()) for k in sorted(self._streams)])
 
     def _add(self, stream: str, column: pl.Series) -> None:
-        self._feed(f"{stream} nulls", column.is_null())
-        column, dtype = column.drop_nulls(), column.dtype
+        dtype = column.dtype
+        if column.has_nulls():
+            self._feed(f"{stream} nulls", column.is_null())
+            column = column.drop_nulls()
+        else:
+            self._streams[f"{stream} nulls"].update(bytes(len(column)))
         if dtype == pl.Struct:
             for position, field in enumerate(column.struct.unnest()):
                 self._add(f"{stream}.{position}", field)
@@ -92,7 +95,7 @@ class TableContent:
         elif dtype == pl.Object:
             raise FeaturekitError("a column of Python objects cannot be stored. Give it a dtype.")
         elif dtype != pl.Null:
-            self._feed(stream, column.to_physical())
+            self._feed(stream, column if dtype.is_numeric() else column.to_physical())
 
     def _add_bytes(self, stream: str, column: pl.Series) -> None:
         array = column.rechunk().to_arrow(compat_level=pl.CompatLevel.oldest())

@@ -3,6 +3,7 @@
 import copy
 import io
 import json
+import math
 import os
 import threading
 import weakref
@@ -10,7 +11,7 @@ import zipfile
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import IO, Any, Protocol
 
@@ -26,6 +27,7 @@ from featurekit.store.arrays import Mapped
 from featurekit.store.records import DamagedError, Stored
 from featurekit.store.stamps import SMALL_FILE, Stamps, stamp
 
+_FEW_CELLS = 1 << 18
 _UNREADABLE = (ValueError, KeyError, zipfile.BadZipFile, pl.exceptions.PolarsError)
 
 
@@ -112,7 +114,15 @@ class Handle:
     def _read(self, file: IO[bytes], start: int, stop: int | None) -> Any:
         match self.stored.kind:
             case "column" | "table":
-                table = _parquet(file, start, None if stop is None else stop - start)
+                length = None if stop is None else stop - start
+                if (
+                    self._content
+                    and math.prod(self.stored.shape) <= _FEW_CELLS
+                    and forks.can_query()
+                ):
+                    table = _decoded(self._content).slice(start, length)
+                else:
+                    table = _parquet(file, start, length)
                 return table.to_series() if self.stored.kind == "column" else table
             case "sparse":
                 return self._read_sparse(
@@ -142,6 +152,12 @@ class Handle:
             f"{printable(self._whose)} is damaged: {shown_path(self.path)} {fault}. "
             "Run `featurekit build` on its recipe to compute it again."
         )
+
+
+@lru_cache(16)
+def _decoded(content: bytes) -> pl.DataFrame:
+    """Each fold, and each of several features, asks for the same few columns again."""
+    return _parquet(io.BytesIO(content), 0, None)
 
 
 def _parquet(file: IO[bytes], start: int, length: int | None) -> pl.DataFrame:

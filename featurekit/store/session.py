@@ -12,6 +12,7 @@ import errno
 import json
 import os
 import shutil
+import threading
 import time
 import uuid
 from collections.abc import Callable, Iterable, Iterator
@@ -25,7 +26,7 @@ from msgspec import Struct
 from featurekit.core.digests import digest, file_digest
 from featurekit.errors import FeaturekitError
 from featurekit.store import records, writers
-from featurekit.store.records import DamagedError, Entry, Manifest, Run, Stored
+from featurekit.store.records import Entry, Manifest, Run, Stored
 from featurekit.store.stamps import SMALL_FILE, stamp
 from featurekit.store.store import FOLDERS, FORMAT, MARKER, Store
 
@@ -119,7 +120,8 @@ def _explaining(store: Store) -> Iterator[None]:
 class Session:
     def __init__(self, store: Store, work: Path) -> None:
         self.store, self._work = store, work
-        self._gate = gate(store)
+        self._gate, self._claiming = gate(store), threading.Lock()
+        self._claimed, self._coming = set[str](), set[str]()
         if not store.is_marked():
             self._put(store.root / MARKER, json.dumps({"format": FORMAT}).encode())
 
@@ -141,6 +143,8 @@ class Session:
             on_wait()
             held = lock.acquire()
         with held:
+            with self._claiming:  # Its claim goes with its first object's, to pass the gate once.
+                self._coming.add(f"{key}.json")
             yield
 
     def scratch(self) -> Path:
@@ -161,15 +165,15 @@ class Session:
     def adopt(self, draft: Path, stored: Stored) -> None:
         """Move in a file of the work folder whose hash is known to be that of `stored`."""
         self.claim(stored.file)
-        try:
-            self.store.open(stored, "")
+        path = self.store.path("objects", stored.file)
+        if path.exists() and self.store.holds(stored):
             draft.unlink()
-        except DamagedError:
-            # Dated back, so that even a write within the same tick of the clock changes its stamp.
-            os.utime(draft, (time.time(), time.time() - 10))
-            path = _flushed(draft).replace(self.store.path("objects", stored.file))
-            if stored.size > SMALL_FILE:
-                self.store.stamps.remember(path.stem, stamp(path), path.stem)
+            return
+        # Dated back, so that even a write within the same tick of the clock changes its stamp.
+        os.utime(draft, (time.time(), time.time() - 10))
+        _move_in(draft, path)
+        if stored.size > SMALL_FILE:
+            self.store.stamps.remember(path.stem, stamp(path), path.stem)
 
     def add(self, entry: Entry) -> None:
         self.claim(f"{entry.key}.json")
@@ -197,8 +201,13 @@ class Session:
 
     def claim(self, *names: str) -> None:
         """Keep files of `objects` and `entries` from `gc` until the session ends."""
-        with self._gate, (self._work / "claims").open("a", encoding="ascii") as file:
-            print(*names, file=file)
+        with self._claiming:
+            if self._claimed.issuperset(names):
+                return
+            new, self._coming = self._coming.union(names) - self._claimed, set()
+            with self._gate, (self._work / "claims").open("ab") as file:
+                file.write(f"{' '.join(new)}\n".encode())
+            self._claimed |= new
 
     def _put_record(self, path: Path, record: Struct) -> None:
         content = records.encode(record)
@@ -213,14 +222,14 @@ class Session:
     def _put(self, path: Path, content: bytes) -> None:
         draft = self.scratch()
         draft.write_bytes(content)
-        _flushed(draft).replace(path)
+        _move_in(draft, path)
 
 
-def _flushed(draft: Path) -> Path:
-    """Otherwise a power cut could leave its name and its size, with zeros for its content."""
-    with draft.open("rb+") as file:
+def _move_in(draft: Path, path: Path) -> None:
+    """Without the flush, a power cut could leave the name and the size, with zeros for content."""
+    with draft.open("rb+", buffering=0) as file:
         os.fsync(file.fileno())
-    return draft
+    draft.replace(path)
 
 
 def is_sound(store: Store, entry: Entry) -> bool:

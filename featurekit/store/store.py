@@ -40,6 +40,7 @@ class Store:
         given = Path(cache or os.environ.get("FEATUREKIT_CACHE") or nearest_cache()).expanduser()
         # Libraries drop the dots from a path, and their errors must be known as the cache's.
         self.root = given.resolve() if ".." in given.parts else given.absolute()
+        self._folders = {folder: self.root / folder for folder in FOLDERS}
         self.stamps = Stamps(self.root / "stamps")
         if self.root.exists() and not self.root.is_dir():
             raise FeaturekitError(f"the cache must be a folder, but {self} is a file.")
@@ -71,7 +72,7 @@ class Store:
     def path(self, folder: str, name: str) -> Path:
         if not re.fullmatch(FOLDERS[folder], name):
             raise FeaturekitError(f"{quoted(name)} cannot name a file in the cache's {folder}.")
-        return self.root / folder / name
+        return self._folders[folder] / name
 
     def open(self, stored: Stored, whose: str) -> Handle:
         path = self.path("objects", stored.file)
