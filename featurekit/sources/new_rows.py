@@ -48,7 +48,7 @@ class NewRows:
         column = as_fitted(given, dtype)
         if (lost := column.is_null() & ~is_missing(given)).any():
             row, cure = lost.arg_true()[0], "Mend that value."
-            if dtype == pl.String:
+            if dtype == pl.String and given.dtype.is_numeric():
                 cure = (
                     "How it was written cannot be told: 7 may have been 007. Give it as text, by "
                     f"way of fk.read or of pandas' dtype={{{quoted(given.name)}: str}}."

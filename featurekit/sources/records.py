@@ -33,29 +33,34 @@ def frame_of(
         columns = [
             c.fill_null(np.nan) if c.name in with_nan and c.dtype.is_float() else c for c in frame
         ]
-        return pl.DataFrame(columns, height=len(rows)), names
+        return _frame(columns, len(rows)), names
     rows = as_frame(rows) if is_frame(rows) else rows
     if isinstance(rows, pl.LazyFrame):
         places = matched(names := rows.collect_schema().names(), wanted)
         return frame_of(rows.select(pl.nth(*places or [0])).collect(), wanted, types)[0], names
     if isinstance(rows, pl.DataFrame):
         columns = [rows.to_series(p).alias(n) for p, n in matched(rows.columns, wanted).items()]
-        return pl.DataFrame(columns, height=rows.height), rows.columns
+        return _frame(columns, rows.height), rows.columns
     if isinstance(rows, Mapping):
         cells, names, count = _of_dict(rows, wanted, types)
     elif isinstance(rows, list | tuple) and all(isinstance(row, Mapping) for row in rows):
         cells, names, count = _of_records(rows, wanted)
     else:
         advice = " A file goes through fk.read." if isinstance(rows, str | Path) else ""
+        items = " of other values" if isinstance(rows, list | tuple) else ""
         raise FeaturekitError(
             "expected a frame, fk.read(...), a dict by column or a list of such dicts, but got a "
-            f"{type(rows).__name__}.{advice}"
+            f"{type(rows).__name__}{items}.{advice}"
         )
     columns = [
         _column(name, [_plain(cell, name in with_nan) for cell in own], types.get(name))
         for name, own in cells.items()
     ]
-    return pl.DataFrame(columns, height=count), names
+    return _frame(columns, count), names
+
+
+def _frame(columns: list[pl.Series], count: int) -> pl.DataFrame:
+    return pl.DataFrame(columns or None, height=count)
 
 
 def _of_dict(

@@ -247,3 +247,9 @@ def test_a_chain_of_file_systems_keeps_nothing_from_an_earlier_build(files, memo
         with memory.open("/a.zip", "wb") as file, zipfile.ZipFile(file, "w") as archive:
             archive.writestr("a.csv", CSV.replace("one", text))
         assert files.rows(fk.read("zip://a.csv::simplecache::memory://a.zip"))[0] == (1, text, 0)
+
+
+@pytest.mark.parametrize("rows", [{"txt": "a"}, {}, pl.DataFrame({"txt": ["a"]})])
+def test_new_rows_with_none_of_the_columns_are_refused_by_name(files, rows):
+    with pytest.raises(fk.FeaturekitError, match='no column "text"'):
+        files.build(TABLE).transform(rows)
