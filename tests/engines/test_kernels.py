@@ -25,3 +25,10 @@ def test_kernels_compile_once_or_each_time_if_nothing_can_be_written(project):
     ran = project.python("-c", COUNT, HOME=nowhere, XDG_CACHE_HOME=nowhere, NUMBA_CACHE_DIR="")
     assert ran.out == f"{copy / 'sklearn' / '__init__.py'} [[2 1]]\n"
     assert not list(copy.rglob("*.nbi"))
+
+
+@pytest.mark.extras
+def test_kept_kernels_load_without_the_compiler(project):
+    code = COUNT + "import sys; print('numba.np.arraymath' in sys.modules)"
+    project.python("-c", code)
+    assert project.python("-c", code).out.endswith("[[2 1]]\nFalse\n")

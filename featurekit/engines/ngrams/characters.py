@@ -6,7 +6,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from featurekit.engines.kernels import kernel
+from featurekit.engines.kernels import lean_kernel
 from featurekit.engines.ngrams.arrays import BREAK, SPACE, Ints, Longs, Stream, Strings, Tokens
 from featurekit.engines.ngrams.patterns import WordPattern
 
@@ -60,7 +60,7 @@ def _mark(character: str, pattern: WordPattern | None) -> int:
     return mark
 
 
-@kernel
+@lean_kernel
 def _look_up(codes: Ints, table: Ints, marks: Ints) -> bool:
     """Fill `marks`, and say whether the table knew every code."""
     known = _KNOWN
@@ -70,7 +70,7 @@ def _look_up(codes: Ints, table: Ints, marks: Ints) -> bool:
     return known != 0
 
 
-@kernel
+@lean_kernel
 def _characters(marks: Ints, ends: Longs, symbols: Ints, rows: Longs) -> None:
     """Each text's characters and a break. Two or more blanks become one space."""
     start = filled = 0
@@ -88,7 +88,7 @@ def _characters(marks: Ints, ends: Longs, symbols: Ints, rows: Longs) -> None:
         start, rows[row + 1] = ends[row], filled
 
 
-@kernel
+@lean_kernel
 def _padded_words(marks: Ints, ends: Longs, symbols: Ints, rows: Longs) -> None:
     """Each run of characters that are not blank, between two spaces and before a break."""
     at = filled = 0
@@ -109,7 +109,7 @@ def _padded_words(marks: Ints, ends: Longs, symbols: Ints, rows: Longs) -> None:
         rows[row + 1] = filled
 
 
-@kernel
+@lean_kernel
 def _word_spans(
     marks: Ints, text_ends: Longs, shortest: int, starts: Longs, ends: Longs, rows: Longs
 ) -> None:

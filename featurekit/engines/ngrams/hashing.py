@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from featurekit.engines.kernels import inlined, kernel
+from featurekit.engines.kernels import inlined, lean_kernel
 from featurekit.engines.ngrams.arrays import SPACE, Ints, Longs, Stream
 from featurekit.engines.ngrams.matrix import Found
 from featurekit.engines.ngrams.reading import Documents, Reading, SpacedToken
@@ -68,7 +68,7 @@ def _column(state: _Hash, size: int) -> int:
     return np.uint32(min(hashed, _WORD + 1 - hashed)) % np.uint32(size)  # type: ignore[return-value]
 
 
-@kernel
+@lean_kernel
 def _hash(
     symbols: Ints,
     by_words: bool,

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from featurekit.engines.kernels import kernel
+from featurekit.engines.kernels import lean_kernel
 from featurekit.engines.ngrams.arrays import BREAK, SPACE, Ints, Longs, Strings, with_room
 from featurekit.engines.ngrams.matrix import totals
 from featurekit.engines.ngrams.pairs import Pairs
@@ -147,7 +147,7 @@ def _count(length: int, state: Arrays, renumbering: Ints | None) -> tuple[Arrays
     return (symbols, rows, numbers), _Counts(pairs.prefixes, pairs.symbols, counts, row_counts)
 
 
-@kernel
+@lean_kernel
 def _possible_prefixes(numbers: Ints, fates: Ints, prefixes: Ints) -> None:
     """The fate of the n-gram at each place, unless the next one, which is its suffix, is rare."""
     fate = fates[numbers[0]] if len(numbers) else np.int32(TOO_RARE)
@@ -157,7 +157,7 @@ def _possible_prefixes(numbers: Ints, fates: Ints, prefixes: Ints) -> None:
         fate = following
 
 
-@kernel
+@lean_kernel
 def _tally(numbers: Ints, rows: Longs, tallies: Ints) -> None:
     """`tallies[number - BREAK]` is: how often it occurs, in how many rows, and the last of them."""
     for row in range(1, len(rows)):
@@ -168,7 +168,7 @@ def _tally(numbers: Ints, rows: Longs, tallies: Ints) -> None:
             tallies[at, 2] = row
 
 
-@kernel
+@lean_kernel
 def _add(places: Ints, values: Ints, sums: Longs) -> None:
     for i in range(len(places)):
         sums[np.uint32(places[i])] += values[i]

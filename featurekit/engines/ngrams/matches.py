@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from featurekit.engines.kernels import kernel
+from featurekit.engines.kernels import lean_kernel
 from featurekit.engines.ngrams.arrays import Ints, Longs
 
 
@@ -25,7 +25,7 @@ def matches(matrix: Any, first: Longs, second: Longs) -> Matches:
     )
 
 
-@kernel
+@lean_kernel
 def _match(starts: Longs, columns: Ints, first: Longs, second: Longs, found: Longs) -> int:
     """Each row's columns ascend. Fills `found` with the fields of `Matches`, and counts them."""
     count = 0

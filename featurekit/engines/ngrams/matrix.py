@@ -8,7 +8,7 @@ from numba.cpython.unsafe import numbers
 from numpy.typing import DTypeLike, NDArray
 from scipy import sparse
 
-from featurekit.engines.kernels import inlined, kernel
+from featurekit.engines.kernels import inlined, lean_kernel
 from featurekit.engines.ngrams.arrays import Ints, Longs, Stream
 from featurekit.engines.threads import on_threads, thread_count
 
@@ -109,7 +109,7 @@ def _zeros(width: int) -> tuple[Ints, Bits, Bits, Bits]:
     return counters, low, middle, high[: (width >> 18) + 1]
 
 
-@kernel
+@lean_kernel
 def _sum_at(columns: Ints, values: Ints) -> int:
     total = 0
     for column in columns:
@@ -144,7 +144,7 @@ def _drain(bits: Bits, words: Ints, word_count: int, places: Ints) -> int:
     return np.int64(filled)  # type: ignore[return-value]
 
 
-@kernel
+@lean_kernel
 def _count(
     found: Ints,
     found_rows: Longs,

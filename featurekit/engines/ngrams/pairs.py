@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from featurekit.engines.kernels import inlined, kernel
+from featurekit.engines.kernels import inlined, lean_kernel
 from featurekit.engines.ngrams.arrays import Ints, Longs, with_room
 
 _BATCH = 1 << 16
@@ -71,13 +71,13 @@ def _slot_of(key: np.signedinteger, slots: Ints, keys: Longs) -> np.uint64:
     return slot
 
 
-@kernel
+@lean_kernel
 def _place(keys: Longs, slots: Ints) -> None:
     for number in range(1, len(keys)):
         slots[_slot_of(keys[number], slots, keys)] = number
 
 
-@kernel
+@lean_kernel
 def _number(
     prefixes: Ints, symbols: Ints, slots: Ints, keys: Longs, count: int, numbers: Ints
 ) -> int:
@@ -96,7 +96,7 @@ def _number(
     return count
 
 
-@kernel
+@lean_kernel
 def _descend(
     symbols: Ints, slots: Ints, keys: Longs, most: int, values: Ints, window: Longs, found: Ints
 ) -> None:

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from featurekit.engines.kernels import kernel
+from featurekit.engines.kernels import lean_kernel
 from featurekit.engines.ngrams.arrays import SPACE, Ints, Longs, Stream, Strings, Tokens, offsets_of
 from featurekit.engines.ngrams.matrix import PIECE, Found
 from featurekit.engines.ngrams.pairs import Pairs
@@ -105,7 +105,7 @@ def _split_at_spaces(terms: Strings) -> Tokens:
     return Tokens(words, np.searchsorted(ends, offsets_of(terms.lengths + 1)))
 
 
-@kernel
+@lean_kernel
 def _add_prefixes(prefixes: Ints, spaced: bool, lengths: Longs) -> None:
     """From the length of each n-gram's last symbol to that of all of it."""
     for number in range(1, len(prefixes)):
@@ -113,7 +113,7 @@ def _add_prefixes(prefixes: Ints, spaced: bool, lengths: Longs) -> None:
             lengths[number] += lengths[prefixes[number]] + spaced
 
 
-@kernel
+@lean_kernel
 def _spell(
     numbers: Longs,
     prefixes: Ints,
@@ -134,7 +134,7 @@ def _spell(
             number = prefixes[number]
 
 
-@kernel
+@lean_kernel
 def _link(prefixes: Ints, columns: Ints, longest: Ints, shorter: Ints, chains: Ints) -> None:
     """For each n-gram, the longest column that it starts with; for each column, the next one."""
     longest[0] = -1

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from featurekit.engines.kernels import kernel
+from featurekit.engines.kernels import lean_kernel
 from featurekit.engines.ngrams.arrays import Ints, Longs
 from featurekit.engines.ngrams.matrix import Counted
 
@@ -65,7 +65,7 @@ def bm25_idf(row_counts: Longs, rows: int) -> Floats:
     return np.log1p((rows - row_counts + 0.5) / (row_counts + 0.5))
 
 
-@kernel
+@lean_kernel
 def _tfidf(
     columns: Ints,
     counts: Ints,
@@ -96,7 +96,7 @@ def _tfidf(
                 values[k] *= scale
 
 
-@kernel
+@lean_kernel
 def _bm25(
     columns: Ints,
     counts: Ints,

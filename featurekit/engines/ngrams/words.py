@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from featurekit.engines.kernels import kernel
+from featurekit.engines.kernels import lean_kernel
 from featurekit.engines.ngrams.arrays import BREAK, Ints, Longs, Stream, Strings, Tokens, with_room
 
 _BATCH = 1 << 15
@@ -78,7 +78,7 @@ class Words:
             self._number(known, True, np.empty(len(known.starts), np.int32))
 
 
-@kernel
+@lean_kernel
 def _number(
     codes: Ints,
     starts: Longs,
@@ -126,7 +126,7 @@ def _number(
     return count
 
 
-@kernel
+@lean_kernel
 def _without_stop_words(
     numbers: Ints, token_rows: Longs, stop_count: int, symbols: Ints, rows: Longs
 ) -> None:
