@@ -12,7 +12,8 @@ from types import FrameType
 from typing import NoReturn
 
 PACKAGE = Path(__file__).parent
-_OURS = ("featurekit.", "functools")  # The second calls our cached properties.
+# These stand between a user's line and ours, as in `pipe`, `replace` or a cached property.
+_BETWEEN = {"featurekit", "polars", "contextlib", "copy", "dataclasses", "functools"}
 EXTRAS = {
     "dask": ["dask[distributed]>=2025.5"],
     "encoders": [
@@ -32,7 +33,7 @@ def calling_frame() -> FrameType:
     frame = inspect.currentframe()
     assert frame is not None
     # By module, because the methods that `dataclass` writes for our classes have no file.
-    while frame.f_back and str(frame.f_globals.get("__name__")).startswith(_OURS):
+    while frame.f_back and str(frame.f_globals.get("__name__")).partition(".")[0] in _BETWEEN:
         frame = frame.f_back
     return frame
 
@@ -106,6 +107,14 @@ def refuse_unknown(kind: type[object], named: Iterable[str], site: Site) -> None
         for name in (name for name in named if name not in accepted):
             known = choices(name, list(accepted)[1:], "parameters")
             raise FeaturekitError(f"{kind.__name__} has no parameter {quoted(name)}. {known}", site)
+
+
+def described(value: object) -> str:
+    """What came in place of what was expected: "an int", or "the class Tfidf"."""
+    if value is None or isinstance(value, type):
+        return "None" if value is None else f"the class {value.__name__}"
+    name = type(value).__name__
+    return f"{'an' if name[0] in 'aeioAEIO' else 'a'} {name}"
 
 
 def quoted(name: object) -> str:

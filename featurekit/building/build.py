@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from typing import Any
 
-from featurekit.building import manifests, runs
+from featurekit.building import manifests, runs, schedule
 from featurekit.building.connections import Connections
 from featurekit.building.hidden_folds import HiddenFolds
 from featurekit.building.jobs import Jobs
@@ -15,6 +15,7 @@ from featurekit.building.runner import Runner
 from featurekit.building.tables import stored_tables
 from featurekit.errors import FeaturekitError
 from featurekit.recipe.loading import Loaded, load_recipe
+from featurekit.recipe.plan import Node
 from featurekit.recipe.recipe import Recipe
 from featurekit.results.code import Code
 from featurekit.results.features import Features
@@ -105,9 +106,13 @@ def _running(
         runner = Runner(
             loaded.plan, tables, jobs, loaded.files, earlier, shelf is not None, replays
         )
-        for node in loaded.plan.nodes.values():
-            bar.advance()
+
+        def work(node: Node) -> None:
+            bar.begin(node.name)
             runner.bring_up_to_date(node)
+
+        is_local = not (shelf or connections.dask or connections.remote)
+        schedule.for_each_node(loaded.plan, work, schedule.lanes_for(tables) if is_local else 1)
         runner.outside.settle()
         yield runner
 

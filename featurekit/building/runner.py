@@ -6,6 +6,7 @@ the state with j hidden too, and that state reads its own inputs with j hidden. 
 of a chain of models and neighbours, no row's value depends on a label of its fold.
 """
 
+import threading
 from collections.abc import Callable, Collection, Iterator
 from contextlib import closing
 from dataclasses import dataclass
@@ -44,6 +45,15 @@ class Fit:
     column_names: Stored | None = None
 
 
+@dataclass(frozen=True)
+class _Expected:
+    """What will be asked for, so that a step can make its fits together."""
+
+    fits: dict[Node, set[Hidden]]
+    rows: dict[Node, set[Hidden]]
+    """Of the training split."""
+
+
 class Runner:
     def __init__(
         self,
@@ -68,6 +78,8 @@ class Runner:
         self._recipe = plan.recipe
         self.unknown: set[Node] = set()
         """In a dry run: the nodes that are not in the cache, or that read one that is not."""
+        self._turns = {node: threading.RLock() for node in plan.nodes.values()}
+        """Two readers may ask for one result. A holder waits only for nodes that its own reads."""
         self._fits: dict[tuple[Node, Hidden], Fit] = {}
         self._rows: dict[tuple[Node, str, Hidden], Stored] = {}
 
@@ -78,6 +90,10 @@ class Runner:
                     self.fit(node) if split is None else self.rows(node, split)
                 except NotBuilt:
                     self.unknown.add(node)
+            # Left until a reader asks, these would all fall to that reader's one thread.
+            if node.uses_labels and not self._dry:
+                for hidden in sorted(self._expected.rows.get(node, ()), key=sorted):
+                    self.rows(node, self._recipe.train, hidden)
 
         site = self._recipe.site
         self.outside.require_own_version(node, Path(site.file).name if site.is_file else "")
@@ -106,9 +122,11 @@ class Runner:
         hidden = hidden if node.uses_labels else NOTHING
         if not (node.learns or overrides(node.step, "column_names")):
             return Fit({})
-        if (node, hidden) not in self._fits:
+        if (node, hidden) in self._fits:
+            return self._fits[node, hidden]
+        with self._turns[node]:
             is_batched = overrides(node.step, "fit_each") or node.step.fits_on_threads()
-            expected = self._expected[node] if is_batched and not self._dry else ()
+            expected = self._expected.fits[node] if is_batched and not self._dry else ()
             others = [h for h in expected if h != hidden and (node, h) not in self._fits]
             fits = {h: self._fitting(node, h) for h in [hidden, *sorted(others, key=sorted)]}
             with closing(Batch(list(fits.values()), self.jobs)) as batch:
@@ -124,7 +142,9 @@ class Runner:
             return self.tables.columns[split][node.name]
         hidden = hidden if node.uses_labels else NOTHING
         if (node, split, hidden) not in self._rows:
-            self._rows[node, split, hidden] = self._transformed(node, split, hidden).values["rows"]
+            with self._turns[node]:
+                entry = self._transformed(node, split, hidden)
+            self._rows[node, split, hidden] = entry.values["rows"]
         return self._rows[node, split, hidden]
 
     def labels(self, split: str) -> dict[str, Stored]:
@@ -169,8 +189,7 @@ class Runner:
         return {fold: hidden | own for fold, own in self._hidden_by_fold.items()}
 
     @cached_property
-    def _expected(self) -> dict[Node, set[Hidden]]:
-        """The fits that will be asked for, so that a step can make them together."""
+    def _expected(self) -> _Expected:
         scored = {own for fold, own in self._hidden_by_fold.items() if fold >= 0}
         nodes = [n for n in self.plan.nodes.values() if n.uses_labels and n is not self.plan.folds]
         rows = {n: {NOTHING} if n in self.plan.transformed else set[Hidden]() for n in nodes}
@@ -182,7 +201,7 @@ class Runner:
                 for source in (source for sources in fields.values() for source in sources):
                     if isinstance(source, Node) and source.uses_labels:
                         wanted[source] |= fits[node]
-        return fits
+        return _Expected(fits, rows)
 
     def _inputs(
         self, node: Node, split: str, hidden: Hidden

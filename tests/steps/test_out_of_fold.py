@@ -183,3 +183,16 @@ def test_a_helper_class_must_be_trusted(build_frames, questions):
 def test_misuse(arguments, message):
     with pytest.raises(fk.FeaturekitError, match=message):
         fk.OutOfFold(*arguments)
+
+
+@pytest.mark.parametrize("targets", [1, 2])
+def test_trees_answer_the_same_with_their_rows_shared_among_threads(targets):
+    from sklearn.ensemble import RandomForestClassifier
+
+    from featurekit.steps.models.fitting import answer
+
+    inputs = np.random.default_rng(0).random((2001, 2))
+    labels = (inputs[:50, :targets] > 0.5).squeeze()
+    model = RandomForestClassifier(3, random_state=0).fit(inputs[:50], labels)
+    found = answer(model, "predict_proba", inputs, len(inputs))
+    assert np.array_equal(found, model.predict_proba(inputs))

@@ -8,7 +8,10 @@ from typing import Any
 import numpy as np
 
 from featurekit.core import libraries
-from featurekit.errors import FeaturekitError
+from featurekit.engines.threads import on_threads, thread_count
+from featurekit.errors import FeaturekitError, described
+
+_ROWS_WORTH_THREADS = 2000
 
 
 def check_estimator(estimator: object, *methods: str) -> None:
@@ -19,7 +22,7 @@ def check_estimator(estimator: object, *methods: str) -> None:
     if not (hasattr(estimator, "fit") and any(hasattr(estimator, name) for name in methods)):
         raise FeaturekitError(
             f"expected the features first, then an estimator with fit and {' or '.join(methods)}, "
-            f"but got a {type(estimator).__name__}."
+            f"but got {described(estimator)}."
         )
 
 
@@ -87,6 +90,24 @@ def fitted(estimator: Any, inputs: Any, target: Any, seed: int, **options: Any) 
     finally:
         np.random.set_state(earlier)
     return model
+
+
+def answer(model: Any, method: str, inputs: Any, count: int) -> Any:
+    """Trees take each row by itself, so their rows are shared among the cores."""
+    predict = getattr(model, method)
+    if not is_trees(model) or count < _ROWS_WORTH_THREADS:
+        with one_thread():
+            return predict(inputs)
+
+    def part(start: int) -> Any:
+        with _thread_pools().limit(limits=1, user_api="openmp"):
+            return predict(inputs[start : start + size])
+
+    size = -(-count // thread_count())
+    parts = on_threads(part, range(0, count, size))
+    if isinstance(parts[0], list):  # An array for each target.
+        return list(map(np.concatenate, zip(*parts, strict=True)))
+    return np.concatenate(parts)
 
 
 @contextmanager

@@ -94,7 +94,7 @@ class OutOfFold(Supervised):
         scores = np.empty((0, len(names)))
         if len(rows):
             inputs = estimator_inputs(rows, state["categories"])
-            answers = self._answers(state["estimators"], inputs, len(classes))
+            answers = self._answers(state["estimators"], inputs, len(rows), len(classes))
             for place, seen in enumerate(state["seen"]):
                 found = answers[place][0]
                 answers[place] = np.take(seen, found) if self._method == "predict" else found, seen
@@ -122,13 +122,14 @@ class OutOfFold(Supervised):
         options = {"categorical_feature": list(map(int, categories or ()))} if is_told else {}
         return fitting.fitted(estimator, inputs, labels, self.seed, **options)
 
-    def _answers(self, models: list[Any], inputs: Any, targets: int) -> list[tuple[Any, Any]]:
+    def _answers(
+        self, models: list[Any], inputs: Any, count: int, targets: int
+    ) -> list[tuple[Any, Any]]:
         """For each target: the scores, and the classes that their columns stand for."""
-        with fitting.one_thread():
-            answers: list[tuple[Any, Any]] = [
-                (getattr(model, self._method)(inputs), getattr(model, "classes_", None))
-                for model in models
-            ]
+        answers: list[tuple[Any, Any]] = [
+            (fitting.answer(model, self._method, inputs, count), getattr(model, "classes_", None))
+            for model in models
+        ]
         if len(answers) == targets:
             return answers
         ((scores, seen),) = answers

@@ -1,0 +1,100 @@
+"""Built-in features share the cores, and nothing but the time shows it."""
+
+import signal
+import threading
+import time
+
+import numpy as np
+import polars as pl
+import pytest
+
+import featurekit as fk
+from featurekit.building import schedule
+
+ROWS = pl.DataFrame({"n": np.arange(60) % 7, "m": np.arange(60), "y": np.arange(60) % 3 % 2})
+
+
+@pytest.fixture(autouse=True)
+def cores(monkeypatch):
+    monkeypatch.setattr(schedule, "thread_count", lambda: 4)
+
+
+@pytest.fixture
+def build(tmp_path):
+    def built(features, cache="cache"):
+        recipe = fk.Recipe(splits={"train": ROWS}, target="y", features=features)
+        return fk.build(recipe, cache=tmp_path / cache, progress=False)
+
+    return built
+
+
+def before_scaling(monkeypatch, call):
+    fit = fk.Scaled.fit
+    monkeypatch.setattr(fk.Scaled, "fit", lambda step, rows: (call(step), fit(step, rows))[1])
+
+
+def patch_before_planning_ends(monkeypatch, call):
+    """A patch that the keys saw would make `Scaled` a user's code, which runs alone."""
+    lanes_for = schedule.lanes_for
+    monkeypatch.setattr(
+        schedule, "lanes_for", lambda t: before_scaling(monkeypatch, call) or lanes_for(t)
+    )
+
+
+def test_two_features_run_at_once(build, monkeypatch):
+    both = threading.Barrier(2, timeout=20)
+    patch_before_planning_ends(monkeypatch, lambda _: both.wait())
+    assert build({"a": fk.Scaled("n"), "b": fk.Scaled("m")}).names == ["a", "b"]
+
+
+def test_the_manifest_is_that_of_one_after_another(build, monkeypatch):
+    features = {
+        "shifted": pl.col("n") + 1,
+        "rate": fk.TargetEncoding("shifted"),
+        "a": fk.Scaled(["rate", "m"]),
+        "b": fk.Scaled(["rate", "n"]),
+    }
+    together = build(features).manifest
+    monkeypatch.setattr(schedule, "_MOST_ROWS", len(ROWS))
+    assert build(features, "other").manifest == together
+
+
+def test_a_users_code_runs_alone_on_the_callers_thread(build):
+    class Counted(fk.Step):
+        n: fk.Input
+        version = 1
+
+        def transform(self, rows, state):
+            names = [thread.name for thread in threading.enumerate()]
+            is_main = threading.current_thread() is threading.main_thread()
+            return [is_main and not any(schedule.__name__ in name for name in names)] * len(rows)
+
+    features = {"a": pl.col("n") + 1, "b": pl.col("n") + 2, "own": Counted("n"), "c": -pl.col("n")}
+    assert build(features)["train"].table("own")["own"].all()
+
+
+def test_the_first_error_in_the_recipe_is_the_one_told(build, monkeypatch):
+    def fail(step):
+        time.sleep(0.05 * (step.features == "n"))
+        raise ValueError(step.features)
+
+    patch_before_planning_ends(monkeypatch, fail)
+    with pytest.raises(fk.FeaturekitError, match='feature "a": ValueError: n'):
+        build({"a": fk.Scaled("n"), "b": fk.Scaled("m")})
+
+
+def test_ctrl_c_stops_every_feature_under_way(build, monkeypatch):
+    both, ended = threading.Barrier(2, timeout=20), []
+
+    def slow(step):
+        if not both.wait():
+            signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+        for _ in range(2000):
+            time.sleep(0.005)
+        ended.append(step)
+
+    patch_before_planning_ends(monkeypatch, slow)
+    with pytest.raises(KeyboardInterrupt):
+        build({"a": fk.Scaled("n"), "b": fk.Scaled("m")})
+    assert not ended
+    assert not any(schedule.__name__ in thread.name for thread in threading.enumerate())
