@@ -2,9 +2,10 @@
 
 import time
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import islice
+from queue import SimpleQueue
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -42,27 +43,34 @@ def as_finished(
     if at_once == 1:
         yield from ((item, function(item)) for item in items)
         return
-    waiting = iter(items)
-    error: BaseException | None = None
-    running: dict[Future[R], T] = {}
-    pool = ThreadPoolExecutor(at_once)
+    # A Ctrl-C can come between a call's start and the note of it, so each call reports by itself.
+    finished: SimpleQueue[tuple[T, R] | BaseException] = SimpleQueue()
+
+    def call(item: T) -> None:
+        try:
+            finished.put((item, function(item)))
+        except BaseException as error:
+            finished.put(error)
+
+    waiting, under_way, pool = iter(items), 0, ThreadPoolExecutor(at_once)
     try:
         while True:
-            for item in islice(waiting, 0 if error else at_once - len(running)):
-                running[pool.submit(function, item)] = item
-            if not running:
-                break
-            try:
-                done = wait(running, return_when=FIRST_COMPLETED).done
-            except KeyboardInterrupt as interrupt:
-                if error:
-                    raise
-                done, error = set(), interrupt
-            for future in done:
-                item, error = running.pop(future), error or future.exception()
-                if not future.exception():
-                    yield item, future.result()
+            for item in islice(waiting, at_once - under_way):
+                pool.submit(call, item)
+                under_way += 1
+            if not under_way:
+                return
+            if isinstance(outcome := finished.get(), BaseException):
+                raise outcome
+            under_way -= 1
+            yield outcome
+    except GeneratorExit:
+        raise
+    except BaseException:
+        pool.shutdown()
+        while not finished.empty():
+            if not isinstance(outcome := finished.get(), BaseException):
+                yield outcome
+        raise
     finally:
         pool.shutdown(wait=False)
-    if error:
-        raise error
