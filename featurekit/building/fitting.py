@@ -18,7 +18,7 @@ from featurekit.building.jobs import Jobs
 from featurekit.building.running import running
 from featurekit.building.transforming import View
 from featurekit.core import calls
-from featurekit.core.cuts import Hidden
+from featurekit.core.cuts import Hidden, shown_rows
 from featurekit.core.step import State, overrides
 from featurekit.engines.threads import on_threads, thread_count
 from featurekit.errors import FeaturekitError
@@ -52,7 +52,7 @@ class Fitting:
     def members(self) -> NDArray[np.bool_]:
         """The rows to fit on."""
         assert self.fold_of_row is not None
-        members = ~np.isin(self.fold_of_row, list(self.held_out))
+        members = shown_rows(self.fold_of_row, self.held_out)
         if not members.any():
             raise FeaturekitError(
                 f"{self.node.who} stacks more steps that use labels than the folds allow. "

@@ -7,7 +7,7 @@ import msgspec
 from featurekit.building.jobs import Activity, NotBuilt, contents
 from featurekit.building.reasons import differences
 from featurekit.building.runner import Runner
-from featurekit.core.calls import differing
+from featurekit.core.calls import alike
 from featurekit.core.digests import digest
 from featurekit.errors import FeaturekitError, pointing_at, quoted
 from featurekit.keys.definition import shortened, shown
@@ -146,10 +146,10 @@ def _parts(feature: FeatureRecord) -> dict[str, Stored]:
 def _record(runner: Runner, node: Node) -> FeatureRecord:
     fit = runner.fit(node)
     outputs = {split: runner.rows(node, split) for split in runner.output_splits(node)}
-    forms = list(dict.fromkeys(map(_form, outputs.values())))
+    forms = {(s.kind, s.shape[1], *s.schema.items()): s for s in outputs.values()}
     if len(forms) > 1:
         with pointing_at(node.site, node.who):
-            raise differing(*forms[:2])
+            list(alike(runner.jobs.read(stored, 0, 0) for stored in forms.values()))
     for stored in outputs.values():
         if fit.column_names and fit.column_names.shape[0] != stored.shape[1]:
             raise FeaturekitError(
@@ -158,11 +158,6 @@ def _record(runner: Runner, node: Node) -> FeatureRecord:
                 node.site,
             )
     return FeatureRecord(node.owner, _lineage(runner, node), outputs, fit.state, fit.column_names)
-
-
-def _form(stored: Stored) -> str:
-    columns = ", ".join(f"{name}: {dtype}" for name, dtype in stored.schema.items())
-    return columns or f"a {stored.kind} matrix with {stored.shape[1]} columns"
 
 
 def _lineage(runner: Runner, node: Node) -> Lineage:

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from types import FunctionType
 
-from featurekit.core.failures import explained
 from featurekit.keys import bytecode
 from featurekit.keys.watching import Seen, watching
 from featurekit.recipe.plan import Node
@@ -14,7 +13,7 @@ from featurekit.recipe.plan import Node
 def running(node: Node, seen: Seen) -> Iterator[None]:
     """What it takes is added to `seen`."""
     keyed = node.definition.keyed
-    with explained(node.site, node.who):
+    with node.explained():
         node.definition.reached.forget_memos()
         if not keyed.is_watched:
             yield

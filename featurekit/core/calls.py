@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from featurekit.core.rows import Borrowed, Rows
 from featurekit.core.step import State, Step, StoredState
 from featurekit.core.values import Named, Value, kind_of
-from featurekit.errors import FeaturekitError, quoted
+from featurekit.errors import FeaturekitError, described, quoted
 
 
 def fit(step: Step, count: int, inputs: Mapping[str, Named], **context: Any) -> State:
@@ -36,7 +36,7 @@ def _stored(step: Step, state: object) -> State:
     if not (isinstance(state, Mapping) and all(isinstance(name, str) for name in state)):
         raise FeaturekitError(
             f"{type(step).__name__}.fit must return a dict by name, such as "
-            f'{{"mean": 4.2}}, but it returned a {type(state).__name__}.'
+            f'{{"mean": 4.2}}, but it returned {described(state)}.'
         )
     return {name: _storable(name, value) for name, value in state.items()}
 
@@ -92,20 +92,15 @@ def _checked(step: Step, rows: Rows, result: Any) -> Value:
 
 
 def alike(values: Iterable[Value]) -> Iterator[Value]:
-    """Blocks of one feature's rows, each checked to have the columns of the first."""
+    """Blocks or splits of one feature's rows, each checked to have the columns of the first."""
     expected = None
     for value in values:
-        expected = expected or _form(value)
-        if _form(value) != expected:
-            raise differing(expected, _form(value))
+        if (found := _form(value)) != (expected := expected or found):
+            raise FeaturekitError(
+                f"it must give the same columns for all rows, but it gave ({expected}) for some "
+                f"and ({found}) for others. Learn the columns in `fit`, and state their dtypes."
+            )
         yield value
-
-
-def differing(first: str, second: str) -> FeaturekitError:
-    return FeaturekitError(
-        f"it must give the same columns for all rows, but it gave ({first}) for some and "
-        f"({second}) for others. Learn the columns in `fit`, and state their dtypes."
-    )
 
 
 def _form(value: Value) -> str:
@@ -166,4 +161,4 @@ def _from_pandas(value: Any) -> Any:
 def _sort(value: object) -> str:
     if isinstance(value, np.ndarray):
         return f"an array of {value.dtype} with shape {value.shape}"
-    return f"a {type(value).__name__}"
+    return described(value)

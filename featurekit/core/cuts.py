@@ -23,11 +23,16 @@ def hidden_by_fold(fold_of_row: NDArray[np.integer]) -> dict[int, Hidden]:
     }
 
 
+def shown_rows(fold_of_row: NDArray[np.integer], hidden: Hidden) -> NDArray[np.bool_]:
+    """The rows that a fit may see."""
+    return ~np.isin(fold_of_row, list(hidden))
+
+
 def cuts_of(fold_of_row: NDArray[np.integer], scored: NDArray[np.bool_]) -> list[Cut]:
     """A cut for each fold from 0 on."""
     return [
         (
-            np.flatnonzero(~np.isin(fold_of_row, list(hidden))),
+            np.flatnonzero(shown_rows(fold_of_row, hidden)),
             np.flatnonzero((fold_of_row == fold) & scored),
         )
         for fold, hidden in hidden_by_fold(fold_of_row).items()

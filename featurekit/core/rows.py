@@ -52,18 +52,27 @@ class Rows:
         """The one column that a field names."""
         named = declared(self.inputs, name, "Input")
         if len(named) != 1:
-            raise FeaturekitError(f"{quoted(name)} takes one column, but {len(named)} were given.")
-        return values.as_column(name, named[0][1])
+            raise FeaturekitError(f"{name}= takes one column, but {len(named)} were given.")
+        return values.as_column(*named[0]).alias(name)
 
     def columns(self, name: str) -> list[pl.Series]:
         """Each of the columns that a field names."""
-        return [values.as_column(name, value) for _, value in declared(self.inputs, name, "Input")]
+        return [
+            values.as_column(*each).alias(name) for each in declared(self.inputs, name, "Input")
+        ]
 
     def text(self, name: str = "text") -> pl.Series:
         """The one column that a field names, as strings."""
         column = self[name]
         if column.dtype.is_nested():
-            raise FeaturekitError(f"{quoted(name)} must hold text, but it holds {column.dtype}.")
+            source = self.inputs[name][0][0]
+            advice = (
+                "Take one of its columns, with .struct.field(...)."
+                if column.dtype == pl.Struct
+                else 'Join the tokens, with .list.join(" ").'
+            )
+            fault = f"holds {column.dtype}, not text"
+            raise values.WrongKindError(source, fault, advice, "table()")
         return column.cast(pl.String)
 
     def table(self, name: str) -> pl.DataFrame:
@@ -115,7 +124,7 @@ def _as_result(result: T) -> tuple[tuple[()], T]:
 def only_state(borrowed: Borrowed, name: str) -> Mapping[str, Any]:
     states = declared(borrowed, name, "Fitted")
     if len(states) != 1:
-        raise FeaturekitError(f"{quoted(name)} takes one step, but {len(states)} were given.")
+        raise FeaturekitError(f"{name}= takes one step, but {len(states)} were given.")
     return states[0]
 
 

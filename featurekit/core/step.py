@@ -174,10 +174,15 @@ class Step:
     def _marked(self, mark: str) -> dict[str, Any]:
         # Annotations are compared as text, because evaluating them would import their libraries.
         pattern = rf"\b{mark}\b|{re.escape(globals()[mark])}"
+        # A None that the annotation does not allow is kept, for the plan to refuse.
         return {
-            field.name: getattr(self, field.name)
+            field.name: value
             for field in fields_of(self)
-            if re.search(pattern, str(field.type)) and getattr(self, field.name) is not None
+            if re.search(pattern, kind := str(field.type))
+            and (
+                (value := getattr(self, field.name)) is not None
+                or not (field.default is None or re.search("None|Optional", kind))
+            )
         }
 
     def __repr__(self) -> str:

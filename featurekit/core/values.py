@@ -20,6 +20,20 @@ Value: TypeAlias = "pl.Series | pl.DataFrame | NDArray[Any] | Matrix"
 Named: TypeAlias = "Sequence[tuple[str, Value]]"
 
 
+class WrongKindError(FeaturekitError):
+    """A value cannot be read in the form that was asked for.
+
+    Its parts are kept, so that a plan can say it again in the words of the recipe.
+    """
+
+    def __init__(self, name: str, fault: str, advice: str, reader: str) -> None:
+        super().__init__(f"{quoted(name)} {fault}. Read it with {reader}.")
+        self.name, self.fault, self.advice, self.reader = name, fault, advice, reader
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.name, self.fault, self.advice, self.reader), vars(self)
+
+
 def kind_of(value: object) -> Literal["column", "table", "dense", "sparse", "json"]:
     if isinstance(value, pl.Series):
         return "column"
@@ -96,7 +110,11 @@ def _table(name: str, value: Value) -> pl.DataFrame:
 
 def _dense(name: str, value: NDArray[Any] | Matrix) -> NDArray[Any]:
     if not isinstance(value, np.ndarray):
-        raise FeaturekitError(f"{quoted(name)} is a sparse matrix. Read it with matrix().")
+        advice = (
+            "Give it a column in its place. A model such as fk.Linear can read the matrix, and "
+            "fk.Transformer with a TruncatedSVD makes dense columns of it."
+        )
+        raise WrongKindError(name, "is a sparse matrix", advice, "matrix()")
     return value
 
 
@@ -108,10 +126,7 @@ def _numbers(name: str, value: Value) -> NDArray[np.float32]:
         return np.hstack([_nested_numbers(name, column) for column in table])
     for column, dtype in table.schema.items():
         if not (dtype.is_numeric() or dtype in (pl.Boolean, pl.Null)):
-            raise FeaturekitError(
-                f"a matrix holds numbers, but column {quoted(column)} of {quoted(name)} holds "
-                f"{dtype}. Read it with table(), or turn it into numbers with a step like fk.Tfidf."
-            )
+            raise _not_numbers(name, column, str(dtype))
     if forks.can_query():
         return table.cast(pl.Float32).to_numpy(order="c", writable=True)
     return np.column_stack([column.cast(pl.Float32).to_numpy() for column in table])
@@ -126,9 +141,11 @@ def _nested_numbers(name: str, column: pl.Series) -> NDArray[np.float32]:
     dtype: Any = column.dtype
     widths = column.list.len().drop_nulls().unique() if dtype == pl.List else [dtype.size]
     if not (dtype.inner.is_numeric() and len(widths) == 1):
-        raise FeaturekitError(
-            f"a matrix holds numbers, but column {quoted(column.name)} of {quoted(name)} holds "
-            f"{column.dtype}{' of several lengths' * (len(widths) > 1)}. Read it with table(), or "
-            "turn it into numbers with a step like fk.Tfidf."
-        )
+        raise _not_numbers(name, column.name, f"{dtype}{' of several lengths' * (len(widths) > 1)}")
     return column.cast(pl.Array(pl.Float32, widths[0])).to_numpy(writable=True)
+
+
+def _not_numbers(name: str, column: str, holds: str) -> WrongKindError:
+    where = f" in column {quoted(column)}" * (column != name)
+    advice = "Turn it into numbers with a step like fk.Tfidf."
+    return WrongKindError(name, f"holds {holds}{where}, not numbers", advice, "table()")

@@ -1,6 +1,7 @@
 """A recipe as a graph. Its edges follow from the names that each feature reads."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import chain
@@ -9,12 +10,13 @@ from typing import Any
 
 import polars as pl
 
+from featurekit.core import libraries
 from featurekit.core.digests import digest, file_digest
 from featurekit.core.failures import explained
 from featurekit.core.step import Step, overrides
-from featurekit.core.values import Named, Value
-from featurekit.errors import FeaturekitError, Site, choices, quoted
-from featurekit.keys.definition import Definition, define
+from featurekit.core.values import Named, Value, WrongKindError
+from featurekit.errors import FeaturekitError, Site, choices, described, quoted
+from featurekit.keys.definition import Definition, define, shortened
 from featurekit.recipe.recipe import Recipe
 from featurekit.sources.splits import Reader
 from featurekit.steps.columns import Columns, Expression
@@ -69,6 +71,24 @@ class Node:
         """Whether labels reach its state, so that each fold needs a state made without its own."""
         borrowed = any(node.uses_labels for nodes in self.fitted.values() for node in nodes)
         return borrowed or (self.learns and self.uses_labels)
+
+    @contextmanager
+    def explained(self) -> Iterator[None]:
+        """Around a call of its step. An input that it cannot read is named as the recipe has it."""
+        with explained(self.site, self.who):
+            try:
+                yield
+            except WrongKindError as error:
+                source = next((s for s in self.sources() if s.name == error.name), None)
+                if source is None:
+                    raise
+                step = type(self.step).__name__
+                if libraries.is_users_definition(type(self.step)):
+                    error.advice = f"Read it with rows.{error.reader}."
+                else:
+                    step = "an expression" if isinstance(self.step, Columns) else f"fk.{step}"
+                said = f"{step} reads {_called(source)}, which {error.fault}. {error.advice}"
+                raise FeaturekitError(said) from None
 
     def sources(self) -> Iterator["Node | Column"]:
         yield from chain(*self.inputs.values(), *self.fitted.values())
@@ -166,9 +186,7 @@ class Plan:
             node.fitted[field] = [_with_state(node, field, source) for source in sources]
         for source in (source for sources in node.inputs.values() for source in sources):
             if isinstance(source, Node) and not source.has_rows:
-                message = (
-                    f"{node.who} reads the rows of {quoted(source.name)}, which has only state."
-                )
+                message = f"{node.who} reads the rows of {_called(source)}, which has only state."
                 raise FeaturekitError(message, site)
         with explained(site, node.who):
             step.check_inputs(
@@ -206,7 +224,7 @@ class Plan:
         if not isinstance(item, str):
             raise FeaturekitError(
                 f"{node.who} takes a name, an expression or a step for {place}=, "
-                f"not a {type(item).__name__}.",
+                f"not {described(item)}.",
                 node.site,
             )
         # A feature that reads its own name means the source's column, as in `with_columns`.
@@ -244,8 +262,15 @@ def _who(owner: str) -> str:
     return f"the {owner.strip('()')}" if owner in (FOLDS, MODEL) else f"feature {quoted(owner)}"
 
 
+def _called(source: Node | Column) -> str:
+    """What is nested has a name only for the store, which the user never wrote."""
+    if isinstance(source, Column):
+        return f"column {quoted(source.name)}"
+    return source.who if source.name == source.owner else shortened(repr(source.step))
+
+
 def _with_state(node: Node, field: str, source: Node | Column) -> Node:
     if not (isinstance(source, Node) and source.learns):
-        message = f"{node.who} needs a fitted step for {field}=, and {quoted(source.name)} is none."
+        message = f"{node.who} needs a fitted step for {field}=, and {_called(source)} is none."
         raise FeaturekitError(message, node.site)
     return source

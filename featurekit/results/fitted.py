@@ -16,7 +16,6 @@ import polars as pl
 
 import featurekit
 from featurekit.core import calls, forks
-from featurekit.core.failures import explained
 from featurekit.core.values import Value, stacked
 from featurekit.errors import FeaturekitError, pointing_at, printable
 from featurekit.recipe.plan import Node, Plan
@@ -163,7 +162,7 @@ class FittedRecipe(ABC):
             computed: dict[Node, Value] = {}
             with self._lock, self._running():
                 for node in nodes:
-                    with explained(node.site, node.who):
+                    with node.explained():
                         inputs = node.inputs_among(computed, table)
                         computed[node] = self._ready(node).transform(stop - start, inputs)
             yield {node.name: computed[node] for node in features}

@@ -1,7 +1,7 @@
 """Row-wise polars expressions, run as one lazy query: a table of them, or a single column."""
 
 from collections.abc import Iterable, Mapping
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import polars as pl
@@ -10,6 +10,9 @@ from featurekit.core.expressions import Outline, in_order, outline
 from featurekit.core.rows import Rows
 from featurekit.core.step import State, Step
 from featurekit.errors import FeaturekitError, pointing_at, quoted
+from featurekit.text.column import column
+
+_expression = partial(column, advice="Give a step a name of its own in the recipe.")
 
 
 class _Reading(NamedTuple):
@@ -47,7 +50,7 @@ class Columns(Step):
                     )
 
     def inputs(self) -> Mapping[str, str]:
-        return {str(place): column for place, column in enumerate(self._reading.columns)}
+        return {str(place): name for place, name in enumerate(self._reading.columns)}
 
     def parameters(self) -> Mapping[str, Any]:
         return {
@@ -117,17 +120,6 @@ def _items(group: Any) -> Iterable[Any]:
     if isinstance(group, Mapping):
         return (_expression(value).alias(name) for name, value in group.items())
     return group if isinstance(group, Iterable) and not isinstance(group, str) else [group]
-
-
-def _expression(value: object) -> pl.Expr:
-    if isinstance(value, str):
-        return pl.col(value)
-    if not isinstance(value, pl.Expr):
-        raise FeaturekitError(
-            f"fk.Columns takes column names and polars expressions, not {type(value).__name__}. "
-            "Give a step a name of its own in the recipe."
-        )
-    return value
 
 
 def _check_row_wise(expression: pl.Expr, drawn: Outline, schema: pl.Schema) -> None:

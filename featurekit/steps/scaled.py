@@ -25,7 +25,7 @@ class Scaled(Step):
 
     def transform(self, rows: Rows, state: State) -> pl.DataFrame:
         table = rows.table("features")
-        values = scaled(as_array([("features", table)]), state["means"], state["spreads"])
+        values = scaled(as_array(rows.inputs["features"]), state["means"], state["spreads"])
         return pl.from_numpy(values, table.columns, orient="row")
 
 

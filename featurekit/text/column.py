@@ -8,16 +8,17 @@ import polars as pl
 from featurekit.errors import FeaturekitError, choices, quoted
 
 Text: TypeAlias = str | pl.Expr
+_IN_A_QUERY = 'Use the function in a query, as in frame.select(text.normalize("Question")).'
 
 
-def column(text: Text) -> pl.Expr:
+def column(text: Text, advice: str = _IN_A_QUERY) -> pl.Expr:
     """The column or expression as it is, whether it holds texts or lists of tokens."""
     if isinstance(text, str):
         return pl.col(text)
     if not isinstance(text, pl.Expr):
         raise FeaturekitError(
             f"expected a column name or a polars expression, but got {type(text).__name__}. "
-            'Use the function in a query, as in frame.select(text.normalize("Question")).'
+            + advice
         )
     return text
 

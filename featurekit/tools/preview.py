@@ -6,7 +6,6 @@ from typing import Any
 import polars as pl
 
 from featurekit.core import calls, values
-from featurekit.core.failures import explained
 from featurekit.errors import FeaturekitError, choices, quoted
 from featurekit.recipe.loading import Loaded
 from featurekit.recipe.plan import Node
@@ -47,7 +46,7 @@ def preview(loaded: Loaded, split: str | None, count: int) -> Preview:
             if any(isinstance(s, Node) and s not in computed for s in node.sources()):
                 continue
             inputs = node.inputs_among(computed, table)
-            with explained(node.site, node.who):
+            with node.explained():
                 try:
                     state = calls.fit(node.step, table.height, inputs, folder=plan.folder)
                 except FeaturekitError as error:  # All the rows may do what these few cannot.

@@ -11,6 +11,12 @@ class Mine(fk.Step):
     def fit(self, rows): return {fit}
     def transform(self, rows, state): return {transform}
 """
+HOT = """
+from scipy import sparse
+class Hot(fk.Step):
+    n: fk.Input
+    def transform(self, rows, state): return sparse.csr_matrix(rows.numbers("n"))
+"""
 GOOD = '{"f": pl.col("n")}'
 
 
@@ -63,6 +69,29 @@ MISUSES = [
     ({"features": '{"f": fk.Columns(pl.all())}'}, "features", "Name them"),
     ({"features": '{"f": fk.Columns("n", pl.col("n") + 1)}'}, "features", "two columns"),
     ({"features": '{"f": pl.col("n").str.len_chars()}'}, "features", "String"),
+    (
+        {"features": '{"w": Hot("n"), "f": pl.col("w") + 1}', "before": HOT},
+        "features",
+        'feature "f": an expression reads feature "w", which is a sparse matrix',
+    ),
+    (
+        {"features": '{"f": fk.Scaled(Hot("n"))}', "before": HOT},
+        "features",
+        "fk.Scaled reads Hot(n='n'), which is a sparse matrix",
+    ),
+    (
+        {"features": '{"f": fk.Scaled(["n", "text"])}'},
+        "features",
+        'fk.Scaled reads column "text", which holds String, not numbers',
+    ),
+    (
+        mine(transform='rows.matrix("n")') | {"features": '{"f": Mine("text")}'},
+        "features",
+        'Mine reads column "text", which holds String, not numbers. Read it with rows.table()',
+    ),
+    ({"features": '{"f": fk.Scaled(None)}'}, "features", "for features=, not None"),
+    ({"features": '{"f": fk.Scaled(fk.Tfidf)}'}, "features", "not the class Tfidf"),
+    ({"before": "from featurekit import text\ntext.normalize(3)"}, "text.norm", "but got int"),
     ({"before": "def f(:"}, "def f(", "SyntaxError"),
     ({"before": "import no_such_module"}, "import no_", "no_such_module"),
     ({"before": "raise SystemExit(0)"}, "raise", "SystemExit"),

@@ -14,7 +14,6 @@ from pathlib import Path
 from typing import Any, cast
 
 from featurekit.building.dask import pickling
-from featurekit.core.failures import explained
 from featurekit.engines.partitions import Advance, Partitions, Start
 from featurekit.errors import FeaturekitError, quoted
 from featurekit.keys.watching import Seen, stamp_of
@@ -96,7 +95,7 @@ class Cluster:
             yield self._result(node, waiting.popleft(), seen)
 
     def _result(self, node: Node, future: Any, seen: Seen) -> Any:
-        with explained(node.site, node.who):
+        with node.explained():
             result, own = future.result()
         # A file's stamp on another machine says nothing about it here.
         seen.add(replace(own, read={path: stamp_of(path) for path in own.files()}))
