@@ -4,13 +4,14 @@ import os
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from featurekit.building.executor import Executor, ThisProcess
 from featurekit.store.records import Entry
-from featurekit.store.remote.pull import fetch
-from featurekit.store.remote.remote import Remote
 from featurekit.store.session import Session
+
+if TYPE_CHECKING:
+    from featurekit.store.remote.remote import Remote
 
 
 @dataclass
@@ -28,11 +29,18 @@ class Connections:
         return self._open.enter_context(connected(self.dask, session.store.root, session.scratch()))
 
     def fetch(self, session: Session, key: str) -> Entry | None:
-        return fetch(self._shared, session, key, self.progress) if self._shared else None
+        if self.remote is None:
+            return None
+        from featurekit.store.remote.pull import fetch
+
+        return fetch(self._shared, session, key, self.progress)
 
     def close(self) -> None:
         self._open.close()
 
     @cached_property
-    def _shared(self) -> Remote | None:
-        return None if self.remote is None else Remote(self.remote)
+    def _shared(self) -> "Remote":
+        from featurekit.store.remote.remote import Remote
+
+        assert self.remote is not None
+        return Remote(self.remote)

@@ -13,6 +13,7 @@ from itertools import groupby
 
 from featurekit.building.tables import Tables
 from featurekit.engines.threads import thread_count
+from featurekit.keys import builtin
 from featurekit.recipe.plan import Node, Plan
 
 # For all the features under way together. On more than this, one alone keeps the cores busy.
@@ -53,7 +54,8 @@ def _needs_the_process(node: Node) -> bool:
     is_foreign = reached.is_watched or reached.is_versioned or reached.generators
     # A model or a file of vectors takes memory that the rows do not foretell.
     is_large = node.step.per_row or reached.files
-    return bool(is_foreign or is_large or "threadpoolctl" in reached.libraries)
+    limits_blas = builtin.mentions(type(node.step).__module__, (b"threadpoolctl",))
+    return bool(is_foreign or is_large or limits_blas)
 
 
 def _side_by_side(nodes: Sequence[Node], work: Callable[[Node], None], lanes: int) -> list[Node]:

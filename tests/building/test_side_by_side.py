@@ -10,6 +10,7 @@ import pytest
 
 import featurekit as fk
 from featurekit.building import schedule
+from featurekit.recipe.plan import Plan
 
 ROWS = pl.DataFrame({"n": np.arange(60) % 7, "m": np.arange(60), "y": np.arange(60) % 3 % 2})
 
@@ -45,6 +46,24 @@ def test_two_features_run_at_once(build, monkeypatch):
     both = threading.Barrier(2, timeout=20)
     patch_before_planning_ends(monkeypatch, lambda _: both.wait())
     assert build({"a": fk.Scaled("n"), "b": fk.Scaled("m")}).names == ["a", "b"]
+
+
+def test_which_steps_run_alone(tmp_path):
+    from sklearn.linear_model import Ridge
+
+    features = {
+        "words": fk.Tfidf("text"),
+        "linear": fk.Linear("words"),
+        "near": fk.Neighbors("words"),
+        "ridge": fk.OutOfFold("words", Ridge()),
+        "after": fk.Scaled("ridge"),
+        "own": pl.col("n").map_elements(lambda n: n, return_dtype=pl.Int64),
+        "after_own": pl.col("own") + 1,
+    }
+    plan = Plan(fk.Recipe(splits={"train": ROWS}, target="y", features=features), tmp_path)
+    sharing = {node.name for node in schedule._sharing(plan)}
+    assert sharing & features.keys() - {"near"} == {"words", "linear", "after_own"}
+    assert "near.vectors" not in sharing
 
 
 def test_the_manifest_is_that_of_one_after_another(build, monkeypatch):
