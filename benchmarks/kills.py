@@ -50,7 +50,10 @@ recipe = fk.Recipe(
     splits={"train": fk.read("rows.csv"), "test": fk.read("rows.csv")},
     features={
         "shifted": pl.col("n").map_elements(lambda n: sum([n, shift]), return_dtype=pl.Int64),
+        # These three are built side by side.
         "text": "row " + pl.col("shifted").cast(pl.String),
+        "twice": pl.col("shifted") * 2,
+        "scaled": fk.Scaled("shifted"),
         "hot": OneHot("shifted"),
         "wide": Wide("shifted"),
     },
@@ -75,6 +78,10 @@ def check_values(features: fk.Features, shift: int) -> None:
     expected = np.arange(ROWS) % 1000 + shift
     for split in features.values():
         assert split.table("text")["text"].equals("row " + pl.Series(expected).cast(pl.String))
+        assert np.array_equal(split.table("twice")["twice"], expected * 2)
+        assert np.allclose(
+            split.array("scaled")[:, 0], (expected - expected.mean()) / expected.std()
+        )
         assert np.array_equal(split.matrix("hot").indices, expected)
         assert np.array_equal(split.array("wide"), np.outer(expected, np.ones(16)))
 
