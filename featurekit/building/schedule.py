@@ -13,11 +13,15 @@ from itertools import groupby
 
 from featurekit.building.tables import Tables
 from featurekit.engines.threads import thread_count
-from featurekit.keys import builtin
 from featurekit.recipe.plan import Node, Plan
 
 # For all the features under way together. On more than this, one alone keeps the cores busy.
 _MOST_ROWS, _MOST_SOURCE_BYTES = 1_000_000, 64 << 20
+LIMITING_BLAS = {
+    f"featurekit.steps.{module}"
+    for module in ("neighbors.neighbors", "models.out_of_fold", "models.transformer")
+}
+"""The limit to its threads is the whole process's, so two steps would lift each other's."""
 
 
 def lanes_for(tables: Tables) -> int:
@@ -54,8 +58,7 @@ def _needs_the_process(node: Node) -> bool:
     is_foreign = reached.is_watched or reached.is_versioned or reached.generators
     # A model or a file of vectors takes memory that the rows do not foretell.
     is_large = node.step.per_row or reached.files
-    limits_blas = builtin.mentions(type(node.step).__module__, (b"threadpoolctl",))
-    return bool(is_foreign or is_large or limits_blas)
+    return bool(is_foreign or is_large or type(node.step).__module__ in LIMITING_BLAS)
 
 
 def _side_by_side(nodes: Sequence[Node], work: Callable[[Node], None], lanes: int) -> list[Node]:

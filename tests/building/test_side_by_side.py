@@ -10,6 +10,7 @@ import pytest
 
 import featurekit as fk
 from featurekit.building import schedule
+from featurekit.errors import PACKAGE
 from featurekit.recipe.plan import Plan
 
 ROWS = pl.DataFrame({"n": np.arange(60) % 7, "m": np.arange(60), "y": np.arange(60) % 3 % 2})
@@ -62,8 +63,17 @@ def test_which_steps_run_alone(tmp_path):
     }
     plan = Plan(fk.Recipe(splits={"train": ROWS}, target="y", features=features), tmp_path)
     sharing = {node.name for node in schedule._sharing(plan)}
-    assert sharing & features.keys() - {"near"} == {"words", "linear", "after_own"}
+    assert sharing & features.keys() == {"words", "linear", "after_own"}
     assert "near.vectors" not in sharing
+
+
+def test_no_other_code_limits_blas():
+    """Add the steps of any that does to `schedule.LIMITING_BLAS`."""
+    files = (path for path in PACKAGE.rglob("*.py") if b"threadpoolctl" in path.read_bytes())
+    assert {path.relative_to(PACKAGE).as_posix() for path in files} == {
+        "engines/neighbors/dense.py",
+        "steps/models/fitting.py",
+    }
 
 
 def test_the_manifest_is_that_of_one_after_another(build, monkeypatch):
