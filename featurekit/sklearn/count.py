@@ -16,7 +16,7 @@ from scipy import sparse
 from sklearn import get_config
 from sklearn.feature_extraction import text
 
-from featurekit.engines.ngrams.arrays import Longs, Stream
+from featurekit.engines.ngrams.arrays import Longs
 from featurekit.engines.ngrams.learning import learn
 from featurekit.engines.ngrams.matrix import Found, Weights, matrix
 from featurekit.engines.ngrams.ranking import Limits
@@ -131,9 +131,7 @@ class CountVectorizer(text.CountVectorizer):  # type: ignore[misc]
             learned = learn(partitions, reading, limits)
             if learned.vocabulary.size:
                 self._terms = Terms(learned.vocabulary)
-                streams = [Stream(*partitions.arrays(i)[:2]) for i in range(len(parts))]
-                del partitions
-                return finding and learned.vocabulary.find_in_streams(streams), learned.row_counts
+                return finding and learned.find and learned.find(), learned.row_counts
         raise NotForTheEngine("there are no terms, and scikit-learn has the words for why")
 
     def _find(self, documents: Any) -> Found:

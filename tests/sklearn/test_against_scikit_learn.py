@@ -9,7 +9,7 @@ import pytest
 from sklearn.feature_extraction import text as theirs
 
 from featurekit import sklearn as ours
-from featurekit.engines.ngrams import matrix, reading, vocabulary
+from featurekit.engines.ngrams import learning, matrix, reading, tallying
 
 PIECES = [
     *"aaabbcAB",
@@ -87,7 +87,8 @@ def partitioning(request, monkeypatch):
         monkeypatch.setattr(reading, "SMALLEST_PART", 40)
         monkeypatch.setattr(ours.count, "PARTITION_CHARACTERS", 60)
         monkeypatch.setattr(matrix, "PIECE", 50)
-        monkeypatch.setattr(vocabulary, "PIECE", 50)
+        monkeypatch.setattr(tallying, "SAMPLED", 5)
+        monkeypatch.setattr(learning, "MERGED_AT_ONCE", 100)
     return request.param
 
 

@@ -79,19 +79,21 @@ class Tokens(NamedTuple):
 
 
 class Stream(NamedTuple):
-    """Row r is `values[rows[r]:rows[r + 1]]`: symbols, or the columns found at them."""
+    """Symbols, or the columns found at them, in runs that any number of rows may share.
+
+    Run i is `values[starts[i]:starts[i + 1]]`, and row r has the runs `runs[rows[r]:rows[r + 1]]`.
+    """
 
     values: Ints
+    starts: Longs
+    runs: Ints
     rows: Longs
 
-    def pieces(self, size: int) -> list["Stream"]:
-        """Runs of whole rows, with about `size` values in each."""
-        if len(self.values) <= size:
-            return [self]
-        return [
-            Stream(self.values[self.rows[a] : self.rows[b]], self.rows[a : b + 1] - self.rows[a])
-            for a, b in spans(self.rows, size)
-        ]
+    @classmethod
+    def of_rows(cls, values: Ints, starts: Longs) -> "Stream":
+        """Each row is a run of its own."""
+        rows = np.arange(len(starts))
+        return cls(values, starts, rows[:-1].astype(np.int32), rows)
 
 
 def offsets_of(lengths: NDArray[Any]) -> Longs:
@@ -102,8 +104,10 @@ def offsets_of(lengths: NDArray[Any]) -> Longs:
 
 def spans(offsets: Longs, size: int) -> list[tuple[int, int]]:
     """The first and the end row of runs that each hold about `size` values."""
+    if offsets[-1] <= size:
+        return [(0, len(offsets) - 1)]
     cuts = np.searchsorted(offsets, np.arange(size, offsets[-1], size))
-    return list(pairwise(sorted({0, *cuts.tolist(), len(offsets) - 1}))) or [(0, 0)]
+    return list(pairwise(sorted({0, *cuts.tolist(), len(offsets) - 1})))
 
 
 def with_room(array: NDArray[Any], length: int) -> NDArray[Any]:

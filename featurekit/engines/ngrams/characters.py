@@ -9,23 +9,33 @@ import numpy as np
 from featurekit.engines.kernels import lean_kernel
 from featurekit.engines.ngrams.arrays import BREAK, SPACE, Ints, Longs, Stream, Strings, Tokens
 from featurekit.engines.ngrams.patterns import WordPattern
+from featurekit.engines.ngrams.words import Words
 
 # A mark is a code point, in lower case if that was asked for, below these flags.
 _CODE = (1 << 21) - 1
 _KNOWN, _BLANK, _FIRST, _REST, _SINGLE = (1 << bit for bit in range(21, 26))
+_NOT_BLANK = WordPattern(r"\S", r"\S", 1)
 
 NOT_LOWERED_ALONE = ("Σ", "İ")
 """The lower case of one depends on its neighbours, and that of the other is two characters."""
 
 
-def character_stream(texts: Strings, lowercase: bool, within_words: bool) -> Stream:
+def character_stream(texts: Strings, lowercase: bool) -> Stream:
     marks = _marks(texts.codes, lowercase, None)
     rows = np.zeros(len(texts.ends) + 1, np.int64)
-    # The most is a one-letter word between two spaces and a break, for every two characters.
-    symbols = np.empty((len(marks) + len(rows)) * (2 if within_words else 1), np.int32)
-    (_padded_words if within_words else _characters)(marks, texts.ends, symbols, rows)
-    symbols.resize(rows[-1], refcheck=False)
-    return Stream(symbols, rows)
+    symbols = np.empty(len(marks) + len(rows), np.int32)
+    _characters(marks, texts.ends, symbols, rows)
+    return Stream.of_rows(symbols[: rows[-1]], rows)
+
+
+def padded_words(texts: Strings, lowercase: bool) -> Stream:
+    """A run for each distinct word, since its n-grams are the same wherever it occurs."""
+    tokens, words = words_in(texts, lowercase, _NOT_BLANK), Words()
+    runs = words.add(tokens.strings)
+    codes, _, ends = words.strings
+    symbols, starts = np.empty(len(codes) + 3 * len(ends), np.int32), np.zeros(len(ends) + 1, np.int64)
+    _pad(codes, ends, symbols, starts)
+    return Stream(symbols, starts, runs, tokens.rows)
 
 
 def words_in(texts: Strings, lowercase: bool, pattern: WordPattern) -> Tokens:
@@ -89,24 +99,16 @@ def _characters(marks: Ints, ends: Longs, symbols: Ints, rows: Longs) -> None:
 
 
 @lean_kernel
-def _padded_words(marks: Ints, ends: Longs, symbols: Ints, rows: Longs) -> None:
-    """Each run of characters that are not blank, between two spaces and before a break."""
-    at = filled = 0
-    for row in range(len(ends)):
-        end = ends[row]
-        while at < end:
-            if marks[at] & _BLANK:
-                at += 1
-                continue
-            symbols[filled] = SPACE
-            filled += 1
-            while at < end and not marks[np.uint64(at)] & _BLANK:
-                symbols[np.uint64(filled)] = marks[np.uint64(at)] & _CODE
-                at += 1
-                filled += 1
-            symbols[filled], symbols[filled + 1] = SPACE, BREAK
-            filled += 2
-        rows[row + 1] = filled
+def _pad(codes: Ints, ends: Longs, symbols: Ints, starts: Longs) -> None:
+    """Each of the words, which lie end to end, between two spaces and before a break."""
+    start = 0
+    for word, end in enumerate(ends):
+        shift = 3 * word + 1
+        for at in range(start, end):
+            symbols[np.uint64(at + shift)] = codes[np.uint64(at)]
+        symbols[start + shift - 1] = symbols[end + shift] = SPACE
+        symbols[end + shift + 1] = BREAK
+        start, starts[word + 1] = end, end + shift + 2
 
 
 @lean_kernel

@@ -26,12 +26,12 @@ class Hashing:
 
     def _columns_in(self, part: Documents) -> Stream:
         words, (shortest, longest) = self._reading.new_words(), self._reading.lengths
-        symbols, rows = self._reading.stream(part, words, adding=True)
+        symbols, starts, runs, rows = self._reading.stream(part, words, adding=True)
         columns = np.full((len(symbols), longest - shortest + 1), -1, np.int32)
         spelling = (words or Words()).strings
         whole_runs = self._reading.analyzer == "char_wb"
         _hash(symbols, bool(words), *spelling, shortest, whole_runs, len(self._shorter), columns)
-        return Stream(columns.ravel(), rows * columns.shape[1])
+        return Stream(columns.ravel(), starts * columns.shape[1], runs, rows)
 
 
 @inlined

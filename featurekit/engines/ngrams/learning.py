@@ -1,29 +1,25 @@
-"""Choosing the n-grams to keep, one length after another, from partitions whose counts merge."""
+"""Choosing the n-grams to keep, one length after another, from partitions whose tallies merge."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple
+from itertools import pairwise, repeat
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from featurekit.engines.kernels import lean_kernel
-from featurekit.engines.ngrams.arrays import BREAK, SPACE, Ints, Longs, Strings, with_room
-from featurekit.engines.ngrams.matrix import totals
-from featurekit.engines.ngrams.pairs import Pairs
-from featurekit.engines.ngrams.ranking import (
-    OUTRANKED,
-    TOO_RARE,
-    Limits,
-    Ngrams,
-    joined,
-    least_score,
-)
+from featurekit.engines.ngrams import tallying
+from featurekit.engines.ngrams.arrays import SPACE, Longs, Strings
+from featurekit.engines.ngrams.matrix import Found, totals
+from featurekit.engines.ngrams.ranking import COUNT, KEY, ROWS, Limits, Ranking, Tallies
 from featurekit.engines.ngrams.reading import Documents, Reading, SpacedToken
 from featurekit.engines.ngrams.vocabulary import Vocabulary
 from featurekit.engines.ngrams.words import Words
 from featurekit.engines.partitions import Arrays, Partitions
+
+MERGED_AT_ONCE = 1 << 21
+"""About how many rows of the partitions' tallies are in memory together."""
 
 
 @dataclass(frozen=True)
@@ -31,13 +27,8 @@ class Learned:
     vocabulary: Vocabulary
     counts: Longs
     row_counts: Longs
-
-
-class _Counts(NamedTuple):
-    prefixes: Ints
-    symbols: Ints
-    counts: Ints
-    row_counts: Ints
+    find: Callable[[], Found] | None = None
+    """Gives, once, where its terms are in the rows that it was learned from, without a search."""
 
 
 def learn(partitions: Partitions, reading: Reading, limits: Limits) -> Learned:
@@ -45,48 +36,49 @@ def learn(partitions: Partitions, reading: Reading, limits: Limits) -> Learned:
         words, renumberings = _all_words(partitions, reading)
     except SpacedToken:
         return learn(partitions, reading.spelling_out(), limits)
-    kept, ranks = Ngrams.empty(), None
-    for length in range(1, reading.lengths[1] + 1):
-        counted = partitions.advance(partial(_count, length), renumberings)
-        longer, numbers = _merged(counted, is_last=length == reading.lengths[1])
-        frequent = longer.row_counts >= max(1, limits.fewest_rows)
-        longer.eligible[:] = frequent & (longer.row_counts <= limits.most_rows)
-        if length < reading.lengths[0]:
-            longer.eligible[:] &= reading.analyzer == "char_wb" and _whole_words(kept, longer)
-        least = least_score(kept, longer, limits)
-        chosen = np.flatnonzero(frequent & (longer.scores(limits) >= least))
-        if not len(chosen):
+    if words:
+        order = words.in_order()
+        ranks = np.empty_like(order)
+        ranks[order] = np.arange(len(order))
+        renumberings = [ranks[own] for own in renumberings]
+    count, ranking = len(renumberings), Ranking(reading, limits)
+    samples = partitions.advance(tallying.tally_symbols, renumberings)
+    del renumberings
+    fates = ranking.extend(_shares(partitions, list(samples)))
+    for length in range(2, reading.lengths[1] + 1):
+        if not (fates.numbers >= 0).any():
             break
-        symbols = longer.symbols[chosen]
-        if words:
-            ranks = words.ranks(symbols) if ranks is None else ranks
-            symbols = ranks[symbols]
-        chosen = chosen[np.argsort(longer.prefixes[chosen].astype(np.int64) << 32 | symbols)]
-        kept, fates = joined(kept, longer, chosen, least, limits)
-        renumberings = (fates[own] for own in numbers)
-    vocabulary = Vocabulary.of_ngrams(reading, words, kept)
-    return Learned(vocabulary, kept.counts[kept.eligible], kept.row_counts[kept.eligible])
+        samples = partitions.advance(partial(tallying.tally_longer, length), repeat(fates, count))
+        fates = ranking.extend(_shares(partitions, list(samples)))
+    prefixes, symbols, columns, counts, row_counts, places = ranking.kept()
+    if words:
+        symbols[1:] = order[symbols[1:]]
+    vocabulary = Vocabulary(reading, words, prefixes, symbols, columns, len(counts))
+
+    def find() -> Found:
+        in_partition = partial(tallying.found, vocabulary.longest.take(places))
+        return vocabulary.found(list(partitions.advance(in_partition, repeat(fates, count))))
+
+    return Learned(vocabulary, counts, row_counts, find)
 
 
 def count_terms(partitions: Partitions, reading: Reading, terms: Sequence[str]) -> Learned:
     """The counts of a vocabulary that is given."""
-    vocabulary, sums = (
-        Vocabulary.of_terms(reading, Strings.of(terms)),
-        np.zeros((2, len(terms)), np.int64),
-    )
+    vocabulary = Vocabulary.of_terms(reading, Strings.of(terms))
+    sums = np.zeros((2, len(terms)), np.int64)
     for own in partitions.start(partial(_totals, vocabulary)):
         sums += own
-    return Learned(vocabulary, *sums)
+    return Learned(vocabulary, sums[0], sums[1])
 
 
 def _totals(vocabulary: Vocabulary, documents: Documents) -> tuple[Arrays, Longs]:
     return (), totals(vocabulary.find(documents))
 
 
-def _all_words(partitions: Partitions, reading: Reading) -> tuple[Words | None, Iterable[Any]]:
+def _all_words(partitions: Partitions, reading: Reading) -> tuple[Words | None, list[Any]]:
     """The words of all partitions, and the shared number for each number of each partition."""
     words = reading.new_words()
-    own_words = partitions.start(partial(_symbols, reading))
+    own_words = partitions.start(partial(tallying.read, reading))
     renumberings = [words.add(own) if words else None for own in own_words]
     if words and reading.lengths[1] > 1:
         codes, starts, _ = words.strings
@@ -96,79 +88,35 @@ def _all_words(partitions: Partitions, reading: Reading) -> tuple[Words | None, 
     return words, renumberings
 
 
-def _merged(counted: Iterable[_Counts], is_last: bool) -> tuple[Ngrams, Sequence[Ints]]:
-    pairs, numbers = Pairs(), []
-    counts, row_counts = np.zeros(1, np.int64), np.zeros(1, np.int64)
-    for own in counted:
-        shared = pairs.add(own.prefixes, own.symbols)
-        shared[0] = 0
-        counts, row_counts = with_room(counts, pairs.count), with_room(row_counts, pairs.count)
-        _add(shared, own.counts, counts)
-        _add(shared, own.row_counts, row_counts)
-        numbers += [] if is_last else [shared]
-    size = pairs.count
-    eligible = np.empty(size, bool)
-    return Ngrams(
-        pairs.prefixes, pairs.symbols, counts[:size], row_counts[:size], eligible
-    ), numbers
+def _shares(partitions: Partitions, samples: list[Longs]) -> Iterator[Tallies]:
+    """The tallies of all partitions together, one range of keys after another."""
+    step = MERGED_AT_ONCE // tallying.SAMPLED
+    cuts = np.sort(np.concatenate([np.zeros(0, np.int64), *samples]))[step::step]
+    for bounds in pairwise([0, *cuts.tolist(), np.iinfo(np.int64).max]):
+        yield _merged(partitions.advance(tallying.between, repeat(bounds, len(samples))))
 
 
-def _whole_words(kept: Ngrams, longer: Ngrams) -> NDArray[np.bool_]:
-    """Which begin and end with a space. char_wb keeps a word that is too short for any n-gram."""
-    firsts = np.flatnonzero(kept.prefixes == 0)
-    first = kept.symbols[firsts[np.searchsorted(firsts, longer.prefixes, "right") - 1]]
-    return np.asarray((first == SPACE) & (longer.symbols == SPACE))
-
-
-def _symbols(reading: Reading, documents: Documents) -> tuple[Arrays, Strings | None]:
-    words = reading.new_words()
-    return tuple(reading.stream(documents, words, adding=True)), words.strings if words else None
-
-
-def _count(length: int, state: Arrays, renumbering: Ints | None) -> tuple[Arrays, _Counts]:
-    """Count the n-grams of one length that the fates of the shorter ones leave possible.
-
-    The state is the symbols, their rows, and the partition's own number for the n-gram at each.
-    """
-    symbols, rows = state[:2]
-    # The negative values, which stand for no number, index the end and so stay as they are.
-    lookup = np.append(renumbering if renumbering is not None else [], [TOO_RARE, OUTRANKED])
-    if length == 1:
-        symbols = symbols if renumbering is None else lookup.astype(np.int32)[symbols]
-        prefixes = np.minimum(symbols, 0)
-    else:
-        prefixes = np.empty(max(0, len(state[2]) - 1), np.int32)
-        _possible_prefixes(state[2], lookup.astype(np.int32), prefixes)
-    pairs = Pairs()
-    numbers = pairs.add(prefixes, symbols[length - 1 :], out=prefixes)
-    tallies = np.zeros((pairs.count - BREAK, 3), np.int32)
-    _tally(numbers, rows, tallies)
-    counts, row_counts = tallies[-BREAK:, 0].copy(), tallies[-BREAK:, 1].copy()
-    return (symbols, rows, numbers), _Counts(pairs.prefixes, pairs.symbols, counts, row_counts)
+def _merged(tallies: Iterable[Tallies]) -> Tallies:
+    waiting = list(tallies) or [np.zeros((0, 3), np.int64)]
+    while len(waiting) > 1:
+        first, second = waiting.pop(0), waiting.pop(0)
+        both = np.empty((len(first) + len(second), 3), np.int64)
+        waiting.append(both[: _merge(first, second, both)])
+    return waiting[0]
 
 
 @lean_kernel
-def _possible_prefixes(numbers: Ints, fates: Ints, prefixes: Ints) -> None:
-    """The fate of the n-gram at each place, unless the next one, which is its suffix, is rare."""
-    fate = fates[numbers[0]] if len(numbers) else np.int32(TOO_RARE)
-    for i in range(len(prefixes)):
-        following = fates[numbers[i + 1]]
-        prefixes[i] = following if following == TOO_RARE else fate
-        fate = following
-
-
-@lean_kernel
-def _tally(numbers: Ints, rows: Longs, tallies: Ints) -> None:
-    """`tallies[number - BREAK]` is: how often it occurs, in how many rows, and the last of them."""
-    for row in range(1, len(rows)):
-        for number in numbers[rows[row - 1] : rows[row]]:
-            at = np.uint32(number - BREAK)
-            tallies[at, 0] += 1
-            tallies[at, 1] += tallies[at, 2] != row
-            tallies[at, 2] = row
-
-
-@lean_kernel
-def _add(places: Ints, values: Ints, sums: Longs) -> None:
-    for i in range(len(places)):
-        sums[np.uint32(places[i])] += values[i]
+def _merge(first: Tallies, second: Tallies, both: Tallies) -> int:
+    """Sum the tallies of equal keys, and give the count of distinct ones."""
+    a = b = filled = np.uint64(0)
+    while a < len(first) and b < len(second):
+        in_first, in_second = first[a, KEY] <= second[b, KEY], second[b, KEY] <= first[a, KEY]
+        both[filled, KEY] = min(first[a, KEY], second[b, KEY])
+        both[filled, COUNT] = first[a, COUNT] * in_first + second[b, COUNT] * in_second
+        both[filled, ROWS] = first[a, ROWS] * in_first + second[b, ROWS] * in_second
+        a, b, filled = a + np.uint64(in_first), b + np.uint64(in_second), filled + np.uint64(1)
+    rest = first[a:] if a < len(first) else second[b:]
+    for i in range(len(rest)):
+        for column in range(3):
+            both[np.int64(filled) + i, column] = rest[i, column]
+    return np.int64(filled) + len(rest)  # type: ignore[return-value]

@@ -9,16 +9,17 @@ from numpy.typing import DTypeLike, NDArray
 from scipy import sparse
 
 from featurekit.engines.kernels import inlined, lean_kernel
-from featurekit.engines.ngrams.arrays import Ints, Longs, Stream
+from featurekit.engines.ngrams.arrays import Ints, Longs, Stream, spans
 from featurekit.engines.threads import on_threads, thread_count
 
-PIECE = 1 << 17
-"""How many places are counted at once: few enough for their counts to stay in the cache."""
+PIECE = 1 << 19
+"""About how many entries are counted at once: few enough to stay in the cache."""
 
 Bits = NDArray[np.uint64]
 _ONE, _SIX, _LOW = np.uint64(1), np.uint64(6), np.uint64(63)
 _lowest_bit: Any = numbers.trailing_zeros
 _scratch = threading.local()
+_ALONE = np.zeros(0, np.int32)
 
 
 class Found(NamedTuple):
@@ -26,16 +27,20 @@ class Found(NamedTuple):
 
     streams: list[Stream]
     shorter: Ints
-    chains: Ints | None = None
-    """For each column, how many come with it, itself included. None if each comes alone."""
+    chains: Ints = _ALONE
+    """For each column, how many come with it, itself included. Empty if each comes alone."""
 
     def pieces(self) -> list["_Piece"]:
-        pieces = [piece for stream in self.streams for piece in stream.pieces(PIECE)]
-        return [_Piece(piece, self.shorter, self._most_entries(piece)) for piece in pieces]
+        return [piece for own in on_threads(self._pieces_of, self.streams) for piece in own]
 
-    def _most_entries(self, piece: Stream) -> int:
-        found = len(piece.values) if self.chains is None else _sum_at(piece.values, self.chains)
-        return min(found, (len(piece.rows) - 1) * len(self.shorter))
+    def _pieces_of(self, stream: Stream) -> list["_Piece"]:
+        rows, room = stream.rows, np.zeros(len(stream.rows), np.int64)
+        _room(*stream, self.chains, len(self.shorter), np.empty_like(stream.starts), room)
+        size = int(room[-1]) // (int(room[-1]) // PIECE + 1) + 1
+        return [
+            _Piece(Stream(*stream[:3], rows[a : b + 1]), self.shorter, int(room[b] - room[a]))
+            for a, b in spans(room, size)
+        ]
 
 
 class _Piece(NamedTuple):
@@ -92,11 +97,11 @@ def totals(found: Found) -> Longs:
 
 
 def _counted(piece: _Piece) -> Counted:
-    (found, found_rows), shorter, room = piece
+    stream, shorter, room = piece
     # The kernel writes ahead of what it has counted.
     columns, counts = np.empty(room + 2, np.int32), np.empty(room + 2, np.int32)
-    rows = np.zeros(len(found_rows), np.int64)
-    _count(found, found_rows, shorter, *_zeros(len(shorter)), columns, counts, rows)
+    rows = np.zeros(len(stream.rows), np.int64)
+    _count(*stream, shorter, *_zeros(len(shorter)), columns, counts, rows)
     return Counted(columns[: rows[-1]], counts[: rows[-1]], rows)
 
 
@@ -110,11 +115,27 @@ def _zeros(width: int) -> tuple[Ints, Bits, Bits, Bits]:
 
 
 @lean_kernel
-def _sum_at(columns: Ints, values: Ints) -> int:
-    total = 0
-    for column in columns:
-        total += values[max(column, 0)] * (column >= 0)
-    return total
+def _room(
+    found: Ints,
+    starts: Longs,
+    runs: Ints,
+    rows: Longs,
+    chains: Ints,
+    width: int,
+    in_run: Longs,
+    room: Longs,
+) -> None:
+    """`room[r]` is the most entries that the rows before r can have."""
+    for run in range(len(starts) - 1):
+        total = 0
+        for column in found[starts[run] : starts[run + 1]]:
+            total += (chains[np.uint32(max(column, 0))] if len(chains) else 1) * (column >= 0)
+        in_run[run] = total
+    for row in range(len(rows) - 1):
+        total = 0
+        for run in runs[rows[row] : rows[row + 1]]:
+            total += in_run[run]
+        room[row + 1] = room[row] + min(total, width)
 
 
 @inlined
@@ -147,6 +168,8 @@ def _drain(bits: Bits, words: Ints, word_count: int, places: Ints) -> int:
 @lean_kernel
 def _count(
     found: Ints,
+    starts: Longs,
+    runs: Ints,
     found_rows: Longs,
     shorter: Ints,
     counters: Ints,
@@ -163,12 +186,13 @@ def _count(
     likewise. Reading them from the top gives the order without a sort.
     """
     for row in range(len(rows) - 1):
-        for column in found[found_rows[row] : found_rows[row + 1]]:
-            while column >= 0:
-                at = np.uint64(column)
-                counters[at] += 1
-                _set(high, _set(middle, _set(low, at)))
-                column = shorter[at]
+        for run in runs[found_rows[row] : found_rows[row + 1]]:
+            for column in found[starts[run] : starts[run + 1]]:
+                while column >= 0:
+                    at = np.uint64(column)
+                    counters[at] += 1
+                    _set(high, _set(middle, _set(low, at)))
+                    column = shorter[at]
         own_columns, own_counts, size = columns[rows[row] :], counts[rows[row] :], 0
         for word in range(len(high)):
             own_counts[size] = word

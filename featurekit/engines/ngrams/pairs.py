@@ -36,6 +36,15 @@ class Pairs:
             self.count = _number(prefixes[batch], symbols[batch], *table, numbers[batch])
         return numbers
 
+    def in_order(self) -> tuple[Ints, Longs]:
+        """The numbers from 1, sorted by prefix and then by symbol, and their keys."""
+        order = np.arange(1, self.count, dtype=np.int32)
+        for digits in (self.symbols, self.prefixes) if len(order) else ():
+            digits -= digits[1:].min()
+            unsorted, order = order, np.empty_like(order)
+            _sort(digits, unsorted, np.zeros(digits[1:].max() + 2, np.int32), order)
+        return order, self._keys.take(order)
+
     def longest(self, symbols: Ints, most: int, values: Ints) -> Ints:
         """For each place, `values` of the longest n-gram that starts there. Needs a final break."""
         found, window = np.empty_like(symbols), np.empty((4, _WINDOW), np.int64)
@@ -94,6 +103,20 @@ def _number(
             count += is_new
         numbers[i] = number
     return count
+
+
+@lean_kernel
+def _sort(digits: Ints, numbers: Ints, starts: Ints, in_order: Ints) -> None:
+    """A stable counting sort of the numbers, which are all those from 1, by their digits."""
+    for number in range(1, len(digits)):
+        starts[np.uint32(digits[number] + 1)] += 1
+    total = 0
+    for digit in range(len(starts)):
+        starts[digit] = total = total + starts[digit]
+    for number in numbers:
+        at = np.uint32(digits[np.uint32(number)])
+        in_order[np.uint32(starts[at])] = number
+        starts[at] += 1
 
 
 @lean_kernel

@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from featurekit.engines.ngrams.arrays import SPACE, Stream, Strings, Tokens, offsets_of, spans
-from featurekit.engines.ngrams.characters import NOT_LOWERED_ALONE, character_stream, words_in
+from featurekit.engines.ngrams.characters import NOT_LOWERED_ALONE, character_stream, padded_words, words_in
 from featurekit.engines.ngrams.patterns import WORDS_WITH_MARKS, word_pattern
 from featurekit.engines.ngrams.words import Words
 from featurekit.engines.threads import on_threads, thread_count
@@ -21,6 +21,7 @@ Documents: TypeAlias = "list[Any] | pl.Series"
 
 SMALLEST_PART = 1 << 15
 _ROWS_FOR_PYTHON = 1 << 12
+_SIZED_ROWS = 1 << 11
 
 
 class SpacedToken(Exception):
@@ -66,17 +67,18 @@ class Reading:
             return None
         return Words() if self.spelled_out or callable(self.analyzer) else Words(self.stop_words)
 
-    def parts(self, documents: Documents, largest: int = 1 << 18) -> list[Documents]:
+    def parts(self, documents: Documents, largest: int = 1 << 20) -> list[Documents]:
         """Runs of rows for the threads to share, with at most about `largest` characters each."""
         if len(documents) < 2:
             return [documents]
         if self.calls_users_code:
             starts = range(0, len(documents), _ROWS_FOR_PYTHON)
             return [documents[start : start + _ROWS_FOR_PYTHON] for start in starts]
-        offsets = offsets_of(_sizes(documents) + 1)
+        step = len(documents) // _SIZED_ROWS + 1
+        offsets = offsets_of(_sizes(documents[::step]) + 1) * step
         rounds = -(-offsets[-1] // (largest * thread_count()))
         size = max(SMALLEST_PART, offsets[-1] // (rounds * thread_count()) + 1)
-        return [documents[start:stop] for start, stop in spans(offsets, size)]
+        return [documents[start * step : stop * step] for start, stop in spans(offsets, size)]
 
     def map(self, function: Callable[[Documents], Any], parts: list[Documents]) -> list[Any]:
         """A user's function may not be safe on threads, so it stays on the caller's."""
@@ -84,7 +86,8 @@ class Reading:
 
     def stream(self, documents: Documents, words: Words | None, adding: bool) -> Stream:
         if words is None:
-            return character_stream(*self._texts(documents), self.analyzer == "char_wb")
+            read = padded_words if self.analyzer == "char_wb" else character_stream
+            return read(*self._texts(documents))
         tokens = self._tokens(documents)
         if self.spelled_out:
             tokens = Tokens.of(map(self._ngrams, tokens.to_lists()))

@@ -1,38 +1,37 @@
 """The kept n-grams as a tree of prefixes, and where they occur in texts."""
 
-from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
 
 from featurekit.engines.kernels import lean_kernel
 from featurekit.engines.ngrams.arrays import SPACE, Ints, Longs, Stream, Strings, Tokens, offsets_of
-from featurekit.engines.ngrams.matrix import PIECE, Found
+from featurekit.engines.ngrams.matrix import Found
 from featurekit.engines.ngrams.pairs import Pairs
-from featurekit.engines.ngrams.ranking import Ngrams
 from featurekit.engines.ngrams.reading import Documents, Reading, SpacedToken
 from featurekit.engines.ngrams.words import Words
-from featurekit.engines.threads import on_threads
 
 
 class Vocabulary:
-    """`columns` has the column of each n-gram in `pairs`, or -1 for one that is only a prefix."""
+    """N-gram i is n-gram `prefixes[i]` and then `symbols[i]`. 0 is the empty one.
+
+    `columns` has the column of each, or -1 for one that is only a prefix.
+    """
 
     def __init__(
-        self, reading: Reading, words: Words | None, pairs: Pairs, columns: Ints, size: int
+        self,
+        reading: Reading,
+        words: Words | None,
+        prefixes: Ints,
+        symbols: Ints,
+        columns: Ints,
+        size: int,
     ) -> None:
-        self.reading, self.size = reading, size
-        self._words, self._pairs, self._columns = words, pairs, columns
-        self._longest, self._shorter = np.empty_like(columns), np.full(size, -1, np.int32)
+        self.reading, self.size, self._words = reading, size, words
+        self._prefixes, self._symbols, self._columns = prefixes, symbols, columns
+        self.longest, self._shorter = np.empty_like(columns), np.full(size, -1, np.int32)
         self._chains = np.ones(size, np.int32)
-        _link(pairs.prefixes, columns, self._longest, self._shorter, self._chains)
-
-    @classmethod
-    def of_ngrams(cls, reading: Reading, words: Words | None, kept: Ngrams) -> "Vocabulary":
-        pairs = Pairs(len(kept.prefixes))
-        pairs.add(kept.prefixes[1:], kept.symbols[1:])
-        columns = np.cumsum(kept.eligible, dtype=np.int32) * kept.eligible - 1
-        return cls(reading, words, pairs, columns, int(np.count_nonzero(kept.eligible)))
+        _link(prefixes, columns, self.longest, self._shorter, self._chains)
 
     @classmethod
     def of_terms(cls, reading: Reading, terms: Strings) -> "Vocabulary":
@@ -54,14 +53,14 @@ class Vocabulary:
             unfinished, at = unfinished[goes_on], at[goes_on] + 1
         columns = np.full(pairs.count, -1, np.int32)
         columns[numbers[possible]] = possible
-        vocabulary = cls(reading, words, pairs, columns, size)
-        vocabulary.terms = terms
+        vocabulary = cls(reading, words, pairs.prefixes, pairs.symbols, columns, size)
+        vocabulary.terms, vocabulary._pairs = terms, pairs
         return vocabulary
 
     @cached_property
     def terms(self) -> Strings:
         """The n-gram of each column."""
-        prefixes, symbols = self._pairs.prefixes, self._pairs.symbols.clip(0)
+        prefixes, symbols = self._prefixes, self._symbols.clip(0)
         lasts = Strings(symbols, np.arange(len(symbols)), np.arange(1, len(symbols) + 1))
         if self._words:
             codes, starts, ends = self._words.strings
@@ -74,23 +73,26 @@ class Vocabulary:
         return Strings(spelled, offsets[:-1], offsets[1:])
 
     def find(self, documents: Documents) -> Found:
+        reading, pairs = self.reading, self._pairs
+
         def find_in_part(part: Documents) -> Stream:
-            return self._columns_in(self.reading.stream(part, self._words, adding=False))
+            symbols, *runs = reading.stream(part, self._words, adding=False)
+            return Stream(pairs.longest(symbols, reading.lengths[1], self.longest), *runs)
 
         try:
-            streams = self.reading.map(find_in_part, self.reading.parts(documents))
+            return self.found(reading.map(find_in_part, reading.parts(documents)))
         except SpacedToken:
             return self._spelled_out.find(documents)
+
+    def found(self, streams: list[Stream]) -> Found:
+        """For streams that have the `longest` column at each place."""
         return Found(streams, self._shorter, self._chains)
 
-    def find_in_streams(self, streams: Sequence[Stream]) -> Found:
-        """For the rows that it was learned from, which need not be read again."""
-        pieces = [piece for stream in streams for piece in stream.pieces(PIECE)]
-        return Found(on_threads(self._columns_in, pieces), self._shorter, self._chains)
-
-    def _columns_in(self, stream: Stream) -> Stream:
-        found = self._pairs.longest(stream.values, self.reading.lengths[1], self._longest)
-        return Stream(found, stream.rows)
+    @cached_property
+    def _pairs(self) -> Pairs:
+        pairs = Pairs(len(self._prefixes))
+        pairs.add(self._prefixes[1:], self._symbols[1:])
+        return pairs
 
     @cached_property
     def _spelled_out(self) -> "Vocabulary":

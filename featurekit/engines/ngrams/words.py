@@ -1,7 +1,5 @@
 """A number for each distinct word."""
 
-from typing import Any
-
 import numpy as np
 
 from featurekit.engines.kernels import lean_kernel
@@ -46,23 +44,22 @@ class Words:
         symbols = np.empty(len(numbers) + len(tokens.rows), np.int32)
         rows = np.zeros(len(tokens.rows), np.int64)
         _without_stop_words(numbers, tokens.rows, self.stop_count, symbols, rows)
-        return Stream(symbols[: rows[-1]], rows)
+        return Stream.of_rows(symbols[: rows[-1]], rows)
 
-    def ranks(self, chosen: Ints) -> Ints:
-        """For each word's number, its place among the chosen ones in the order of code points."""
-        # Arrow sorts here, because polars would hang in a forked child.
-        import pyarrow as pa
-        from pyarrow import compute
-
-        # Big-endian bytes sort as code points do.
-        buffers = [pa.py_buffer(a) for a in (self._offsets * 4, self.strings.codes.astype(">i4"))]
-        words = pa.Array.from_buffers(pa.large_binary(), self.count, [None, *buffers])
-        # pa.array would import pandas.
-        places = pa.Array.from_buffers(pa.int32(), len(chosen), [None, pa.py_buffer(chosen)])
-        order: Any = np.from_dlpack(compute.array_sort_indices(words.take(places)))
-        ranks = np.zeros(self.count, np.int32)
-        ranks[chosen[order]] = np.arange(len(chosen))
-        return ranks
+    def in_order(self) -> Ints:
+        """The numbers, in the order of their words' code points."""
+        order, strings = np.arange(self.count, dtype=np.int32), self.strings
+        width, depth = int(strings.codes.max(initial=0) + 1).bit_length(), 0
+        # Each round sorts the groups that are still tied, by as many more letters as fit in a key.
+        tied, keys = np.arange(self.count), np.zeros(self.count, np.int64)
+        while len(tied) > 1:
+            letters, numbers = (63 - int(keys[-1]).bit_length()) // width, order[tied]
+            _append_letters(*strings, numbers, depth, letters, width, keys)
+            by_key = keys.argsort()
+            order[tied], keys = numbers[by_key], keys[by_key]
+            count = _ties(keys, tied)
+            tied, keys, depth = tied[:count], keys[:count], depth + letters
+        return order
 
     def _number(self, strings: Strings, adding: bool, numbers: Ints) -> None:
         table = self._slots, self._codes, self._offsets
@@ -123,6 +120,38 @@ def _number(
             count += 1
             known_offsets[count], slots[slot] = known + length, tag << 32 | count
         numbers[i] = number
+    return count
+
+
+@lean_kernel
+def _append_letters(
+    codes: Ints,
+    starts: Longs,
+    ends: Longs,
+    numbers: Ints,
+    depth: int,
+    letters: int,
+    width: int,
+    keys: Longs,
+) -> None:
+    """Each takes `width` bits, and is its code point plus one, or 0 past the word's end."""
+    for i in range(len(numbers)):
+        key, start, end = keys[i], starts[numbers[i]] + depth, ends[numbers[i]]
+        for at in range(start, start + letters):
+            key = key << width | (codes[np.uint64(min(at, len(codes) - 1))] + 1) * (at < end)
+        keys[i] = key
+
+
+@lean_kernel
+def _ties(keys: Longs, places: Longs) -> int:
+    """Keep the places whose sorted keys equal a neighbour's, with their group's number as key."""
+    count, group, before = 0, 0, -1
+    for i in range(len(keys)):
+        key, following = keys[i], keys[i + 1] if i + 1 < len(keys) else -1
+        group += (key != before) & (key == following)
+        keys[np.uint64(count)], places[np.uint64(count)] = group, places[i]
+        count += (key == before) | (key == following)
+        before = key
     return count
 
 
