@@ -18,6 +18,8 @@ from featurekit.engines.ngrams.reading import Documents, Reading
 from featurekit.engines.partitions import Arrays
 
 SAMPLED = 1 << 12
+_SPARE = 8
+"""Counters for the places that have ended. With one, each addition would wait for the last."""
 
 
 class _State(NamedTuple):
@@ -43,7 +45,7 @@ def tally_symbols(arrays: Arrays, renumbering: Ints | None) -> tuple[Arrays, Lon
         stream = stream._replace(values=lookup.take(stream.values))
     symbols = stream.values
     counts = _counts(symbols, stream, symbols.max(initial=0) + 1)
-    met = np.flatnonzero(counts[1:, 0]).astype(np.int32)
+    met = np.flatnonzero(counts[_SPARE:, 0]).astype(np.int32)
     return _results(stream, symbols, counts, met, met.astype(np.int64))
 
 
@@ -79,7 +81,7 @@ def _settled(arrays: Arrays, fates: Fates) -> tuple[Stream, Ints]:
 
 
 def _counts(numbers: Ints, stream: Stream, size: int) -> Ints:
-    counts = np.zeros((size + 1, 3), np.int32)
+    counts = np.zeros((size + _SPARE, 3), np.int32)
     _count(numbers, *stream[1:], counts)
     return counts
 
@@ -94,11 +96,12 @@ def _results(
 
 @lean_kernel
 def _count(numbers: Ints, starts: Longs, runs: Ints, rows: Longs, counts: Ints) -> None:
-    """`counts[number + 1]` is: how often it occurs, in how many rows, and the last of them."""
+    """`counts[number + _SPARE]` is: how often it occurs, in how many rows, and the last one."""
     for row in range(1, len(rows)):
         for run in runs[rows[row - 1] : rows[row]]:
             for place in range(np.uint64(starts[run]), np.uint64(starts[run + 1])):
-                at = np.uint32(max(numbers[place] + 1, 0))
+                number, spare = numbers[place], np.int64(place) | -_SPARE
+                at = np.uint32((number if number >= 0 else spare) + _SPARE)
                 counts[at, 0] += 1
                 counts[at, 1] += counts[at, 2] != row
                 counts[at, 2] = row
@@ -107,7 +110,7 @@ def _count(numbers: Ints, starts: Longs, runs: Ints, rows: Longs, counts: Ints) 
 @lean_kernel
 def _tabulate(keys: Longs, own_numbers: Ints, counts: Ints, tallies: Tallies) -> None:
     for i in range(len(keys)):
-        at = np.uint32(own_numbers[i] + 1)
+        at = np.uint32(own_numbers[i] + _SPARE)
         tallies[i, KEY], tallies[i, COUNT], tallies[i, ROWS] = keys[i], counts[at, 0], counts[at, 1]
 
 
