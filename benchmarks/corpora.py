@@ -12,10 +12,14 @@ SETS = {
     "imdb": ("imdb/reviews.csv", "review", ","),
     "japanese": ("japanese/data_*.csv", "sent", ","),
 }
+MORE_SETS = {
+    "goemotions": ("goemotions/train.csv", "text", ","),
+    "commonlit": ("commonlit/summaries_train.csv", "text", ","),
+}
 
 
 def real(folder: Path, name: str) -> pl.Series:
-    pattern, column, separator = SETS[name]
+    pattern, column, separator = (SETS | MORE_SETS)[name]
     files = sorted(Path(folder).glob(pattern))
     tables = [pl.read_csv(file, separator=separator, infer_schema=False) for file in files]
     return pl.concat(table[column] for table in tables).fill_null("").alias("text")
@@ -51,6 +55,18 @@ def generated(texts: pl.Series, rows: int, seed: int = 0) -> pl.Series:
         )["text"]
 
     return pl.concat(batch(min(100_000, rows - start)) for start in range(0, rows, 100_000))
+
+
+def shuffled(texts: pl.Series, rows: int, seed: int = 0) -> pl.Series:
+    """Generated rows whose words are dealt out anew, so that few pairs of words come twice."""
+
+    def dealt(part: pl.Series) -> pl.Series:
+        words = part.str.split(" ").to_frame().with_row_index().explode("text", empty_as_null=False)
+        mixed = words.with_columns(pl.col("text").shuffle(seed))
+        return mixed.group_by("index", maintain_order=True).agg("text")["text"].list.join(" ")
+
+    made = generated(texts, rows, seed)
+    return pl.concat(dealt(made[start : start + 100_000]) for start in range(0, rows, 100_000))
 
 
 def one_long_text(texts: pl.Series, size: int = 10_000_000) -> str:

@@ -1,6 +1,6 @@
 """Builds larger than memory, and on a cluster.
 
-python benchmarks/scale.py --data DIR [--rows 500000 5000000] [--workers 1 2]
+python benchmarks/scale.py --data DIR [--rows 500000 5000000] [--workers 1 2] [--shuffled]
 
 It needs about 15 GB in the temporary folder for five million rows.
 """
@@ -49,7 +49,7 @@ def cluster(workers):
 
 
 def builds(folder, texts, rows, options):
-    frame = corpora.generated(texts, rows).to_frame()
+    frame = (corpora.shuffled if options.shuffled else corpora.generated)(texts, rows).to_frame()
     frame.with_columns(id=pl.int_range(rows).hash().cast(pl.String)).write_csv(folder / "train.csv")
     del frame
     ways = [("by default", ("-m", "featurekit"), 0)]
@@ -83,6 +83,7 @@ if __name__ == "__main__":
     parser.add_argument("--rows", type=int, nargs="+", default=[500_000, 5_000_000])
     parser.add_argument("--workers", type=int, nargs="*", default=[1, 2])
     parser.add_argument("--unbounded", action=argparse.BooleanOptionalAction, default=True)
+    parser.add_argument("--shuffled", action="store_true", help="many distinct pairs of words")
     options = parser.parse_args()
     texts = corpora.real(options.data, "quora")
     with tempfile.TemporaryDirectory() as name:

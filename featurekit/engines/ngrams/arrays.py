@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 Ints: TypeAlias = NDArray[np.int32]
 Longs: TypeAlias = NDArray[np.int64]
 
+_WORTH_A_QUERY = 500
+
 SPACE = ord(" ")
 BREAK = -2
 """The symbol that no n-gram crosses. It ends each row, and stands for each unknown word."""
@@ -26,16 +28,14 @@ class Strings(NamedTuple):
     @classmethod
     def of(cls, strings: Sequence[str] | pl.Series) -> "Strings":
         """A null is an empty string."""
+        if isinstance(strings, pl.Series) and len(strings) < _WORTH_A_QUERY:
+            strings = [string or "" for string in strings.to_list()]
         if isinstance(strings, pl.Series):
-            joined, lengths = (
-                strings.str.join("").item(),
-                strings.str.len_chars().fill_null(0).to_numpy(),
-            )
+            joined = strings.str.join("").item()
+            lengths = strings.str.len_chars().fill_null(0).to_numpy()
         else:
-            joined, lengths = (
-                "".join(strings),
-                np.fromiter(map(len, strings), np.int64, len(strings)),
-            )
+            joined = "".join(strings)
+            lengths = np.fromiter(map(len, strings), np.int64, len(strings))
         # A fixed-width string array is UTF-32 already, and takes lone surrogates as they are.
         codes, offsets = np.array([joined]).view(np.int32)[: len(joined)], offsets_of(lengths)
         return cls(codes, offsets[:-1], offsets[1:])
