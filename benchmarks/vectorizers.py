@@ -5,6 +5,8 @@ python benchmarks/vectorizers.py --data DIR [--chart FILE] [PART ...]
 
 import argparse
 import os
+import shutil
+import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -23,20 +25,20 @@ WORK = {
     "word 1–2": {"ngram_range": (1, 2)},
     "word 1": {},
 }
-CHARS, _, WORDS, *_ = WORK.values()
+CHARS, WITHIN_WORDS, _, PAIRS, _ = WORK.values()
+BUILT = {"words": PAIRS, "chars": WITHIN_WORDS}
+BUILT_ROWS = 30_000
 
 RECIPE = f"""
 import featurekit as fk
-recipe = fk.Recipe(
-    splits={{"train": fk.read("data.csv")}},
-    features={{"words": fk.Tfidf("Question", **{WORDS}), "chars": fk.Tfidf("Question", **{CHARS})}},
-)
+features = {{name: fk.Tfidf("text", **parameters) for name, parameters in {BUILT}.items()}}
+recipe = fk.Recipe(splits={{"train": fk.read("texts.csv")}}, id="id", features=features)
 """
 SCRIPT = f"""
-import sys, numpy, polars, scipy.sparse
+import numpy, polars, scipy.sparse
 from sklearn.feature_extraction.text import TfidfVectorizer
-texts = polars.read_csv(sys.argv[1], separator=";")["Question"].to_list()
-for name, parameters in ("words", {WORDS}), ("chars", {CHARS}):
+texts = polars.read_csv("texts.csv")["text"].to_list()
+for name, parameters in {BUILT}.items():
     matrix = TfidfVectorizer(dtype=numpy.float32, **parameters).fit_transform(texts)
     scipy.sparse.save_npz(name, matrix, compressed=False)
 """
@@ -70,23 +72,22 @@ def check_equal(mine, matrix, oracle, expected, texts):
     assert abs(matrix - expected).max() < 1e-12
 
 
-def compared(texts, parameters):
+def compared(texts, parameters, only_fit):
     """Our seconds and scikit-learn's: to fit and transform, to transform, and for one text."""
     mine, oracle = ours.TfidfVectorizer(**parameters), theirs.TfidfVectorizer(**parameters)
     results, short = {}, [texts[0][:80]]
 
     def times(each):
-        return (
-            best(
-                lambda: results.update({each: each.fit_transform(texts)}),
-                before=lambda: results.pop(each, None),
-            ),
-            best(lambda: each.transform(texts)),
-            best(lambda: [each.transform(short) for _ in range(200)], 0.3) / 200,
+        yield best(
+            lambda: results.update({each: each.fit_transform(texts)}),
+            before=lambda: results.pop(each, None),
         )
+        if not only_fit:
+            yield best(lambda: each.transform(texts))
+            yield best(lambda: [each.transform(short) for _ in range(200)], 0.3) / 200
 
     mine.fit_transform(texts[:50])
-    seconds = list(zip(times(mine), times(oracle), strict=True))
+    seconds = list(zip(list(times(mine)), times(oracle), strict=True))
     check_equal(mine, results[mine], oracle, results[oracle], texts)
     return seconds
 
@@ -96,13 +97,14 @@ def drop_in(options):
 
     def rows():
         for name in options.sets:
-            texts = corpora.real(options.data, name).to_list()
+            texts = corpora.real(options.data, name)[: options.rows].to_list()
             for work, parameters in WORK.items():
-                seconds = compared(texts, parameters)
+                seconds = compared(texts, parameters, options.only_fit)
                 speedups.setdefault(name, []).append(seconds[0][1] / seconds[0][0])
                 yield name, work, *(f"{duration(a)}, {b / a:.1f}×" for a, b in seconds)
 
-    table(["Texts", "N-grams", "Fit and transform", "Transform", "One short text"], rows())
+    header = ["Texts", "N-grams", "Fit and transform", "Transform", "One short text"]
+    table(header[:3] if options.only_fit else header, rows())
     if options.chart:
         draw(speedups, options.chart)
 
@@ -123,7 +125,33 @@ def draw(speedups, path):
     figure.savefig(path, dpi=110)
 
 
-def whole_process(options):
+def whole_build(options):
+    """Word 1–2 and char_wb 2–5 from a CSV file to matrices on disk, each way in a new process."""
+
+    def row(name, folder):
+        texts = corpora.real(options.data, name)[:BUILT_ROWS]
+        texts.to_frame().with_row_index("id").write_csv(folder / "texts.csv")
+        (folder / "two.py").write_text(RECIPE)
+
+        def seconds(*words):
+            return best(
+                lambda: subprocess.run(
+                    [sys.executable, *words], cwd=folder, check=True, capture_output=True
+                ),
+                budget=4,
+                before=lambda: shutil.rmtree(folder / "cache", ignore_errors=True),
+            )
+
+        mine = seconds("-m", "featurekit", "build", "two.py", "--cache", "cache")
+        script = seconds("-c", SCRIPT)
+        return name, f"{len(texts):,}", duration(script), f"{duration(mine)}, {script / mine:.1f}×"
+
+    with tempfile.TemporaryDirectory() as folder:
+        header = ["Texts", "Rows", "A scikit-learn script", "`featurekit build`"]
+        table(header, (row(name, Path(folder)) for name in options.sets))
+
+
+def whole_recipe(options):
     data, python = options.data.absolute() / "vkcup", sys.executable
     recipe = Path(__file__).absolute().parents[1] / "recipes" / "vkcup.py"
 
@@ -131,23 +159,14 @@ def whole_process(options):
         def run(*words, **more):
             return command(python, *words, cwd=folder, **more)
 
-        def build(file, cache, **more):
-            return run(
-                "-m", "featurekit", "build", file, "--data", data, "--cache", cache, **more
-            ).seconds
+        def build(cache, **more):
+            words = "build", recipe, "--data", data, "--cache", cache
+            return duration(run("-m", "featurekit", *words, **more).seconds)
 
-        Path(folder, "two.py").write_text(RECIPE)
-        fresh = {"env": os.environ | {"NUMBA_CACHE_DIR": str(Path(folder, "kernels"))}}
-        yield (
-            "Two matrices, first run after installing",
-            duration(build("two.py", "first", **fresh)),
-        )
-        mine = min(build("two.py", f"cold{attempt}", **fresh) for attempt in range(3))
-        script = run("-c", SCRIPT, data / "data.csv").seconds
-        yield "Two matrices, empty cache", f"{duration(mine)}, {script / mine:.1f}×"
-        yield "The same from a scikit-learn script", duration(script)
-        yield "`recipes/vkcup.py`, empty cache", duration(build(recipe, "cache"))
-        yield "Again, nothing changed", duration(build(recipe, "cache"))
+        fresh = os.environ | {"NUMBA_CACHE_DIR": str(Path(folder, "kernels"))}
+        yield "First run after installing", build("first", env=fresh)
+        yield "Empty cache", build("cache", env=fresh)
+        yield "Again, nothing changed", build("cache")
         model = run("-c", MODEL)
         yield (
             "Load, and a logistic regression on one fold",
@@ -155,7 +174,7 @@ def whole_process(options):
         )
 
     with tempfile.TemporaryDirectory() as folder:
-        table(["Whole process, VK Cup", "Time"], rows(folder))
+        table(["`recipes/vkcup.py`, whole process", "Time"], rows(folder))
 
 
 def memory(options):
@@ -171,13 +190,15 @@ def memory(options):
         table(["A million rows, char 2–6, 100,000", "Time", "Peak memory"], rows(folder))
 
 
-PARTS = {"drop-in": drop_in, "whole-process": whole_process, "memory": memory}
+PARTS = {"drop-in": drop_in, "build": whole_build, "recipe": whole_recipe, "memory": memory}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=PARTS, help=", ".join(PARTS))
     parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("--sets", nargs="+", default=list(corpora.SETS))
+    parser.add_argument("--rows", type=int, help="take only the first so many of each set")
+    parser.add_argument("--only-fit", action="store_true", help="time only fit_transform")
     parser.add_argument("--chart", type=Path)
     options = parser.parse_args()
     for part in options.parts:

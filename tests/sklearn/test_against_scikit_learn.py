@@ -31,6 +31,7 @@ PIECES = [
 PIECES += ["ё", "Я", "Σ", "İ", "é", "е\u0301", "ﬁ", "№", "字", "😀", "\ud800", "the ", "ab ab "]
 PATTERNS = [r"(?u)\b\w\w+\b", r"\w+", r"\S+", r"\b\w{3,}\b", r"[a-c]+", r"\w+|[^\w\s]", r"[^!]+"]
 PATTERNS += [r"[A-Za]\w*", r"\d\w+|\S", r"\b[ab]+\b", r"(\w)\w", r"\w*", r"[\w']{2,}"]
+PATTERNS += [r"\w{3,}|\S", r"[a-c]{2,}|[^a-c\s]"]
 
 
 def some_texts(dice, most=25):

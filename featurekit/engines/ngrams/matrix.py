@@ -101,7 +101,7 @@ def _counted(piece: _Piece) -> Counted:
     # The kernel writes ahead of what it has counted.
     columns, counts = np.empty(room + 2, np.int32), np.empty(room + 2, np.int32)
     rows = np.zeros(len(stream.rows), np.int64)
-    _count(*stream, shorter, *_zeros(len(shorter)), columns, counts, rows)
+    _count(*stream, shorter, np.empty(1024, np.int32), *_zeros(len(shorter)), columns, counts, rows)
     return Counted(columns[: rows[-1]], counts[: rows[-1]], rows)
 
 
@@ -146,22 +146,33 @@ def _set(bits: Bits, place: np.uint64) -> np.uint64:
 
 
 @inlined
+def _mark(
+    queue: Ints, size: np.uint64, shorter: Ints, counters: Ints, low: Bits, middle: Bits, high: Bits
+) -> np.uint64:
+    """Count each column in the queue and put its shorter one there, if any. Gives the new size."""
+    left = np.uint64(0)
+    for k in range(size):
+        at = np.uint64(np.uint32(queue[k]))
+        counters[at] += 1
+        _set(high, _set(middle, _set(low, at)))
+        queue[left] = column = shorter[at]
+        left += np.uint64(column >= 0)
+    return left
+
+
+@inlined
 def _drain(bits: Bits, words: Ints, word_count: int, places: Ints) -> int:
     """List the set bits of the given words, each of which has some, and clear them."""
     filled = np.uint64(0)
     for k in range(word_count):
         at = np.uint64(words[k])
         word, bits[at] = bits[at], 0
-        # Most words have one or two bits, and a branch on which would be a guess.
-        places[filled] = at << _SIX | _lowest_bit(word)
-        word &= word - _ONE
-        places[filled + _ONE] = at << _SIX | _lowest_bit(word)
-        filled += _ONE + np.uint64(word != 0)
-        word &= word - _ONE
         while word:
-            places[filled] = at << _SIX | _lowest_bit(word)
-            word &= word - _ONE
-            filled += _ONE
+            # Most words have few bits, and a branch on how many would be a guess.
+            for _ in range(3):
+                places[filled] = at << _SIX | _lowest_bit(word)
+                filled += np.uint64(word != 0)
+                word &= word - _ONE
     return np.int64(filled)  # type: ignore[return-value]
 
 
@@ -172,6 +183,7 @@ def _count(
     runs: Ints,
     found_rows: Longs,
     shorter: Ints,
+    queue: Ints,
     counters: Ints,
     low: Bits,
     middle: Bits,
@@ -186,13 +198,15 @@ def _count(
     likewise. Reading them from the top gives the order without a sort.
     """
     for row in range(len(rows) - 1):
+        waiting = np.uint64(0)
         for run in runs[found_rows[row] : found_rows[row + 1]]:
             for column in found[starts[run] : starts[run + 1]]:
-                while column >= 0:
-                    at = np.uint64(column)
-                    counters[at] += 1
-                    _set(high, _set(middle, _set(low, at)))
-                    column = shorter[at]
+                queue[waiting] = column
+                waiting += np.uint64(column >= 0)
+                while waiting == len(queue):
+                    waiting = _mark(queue, waiting, shorter, counters, low, middle, high)
+        while waiting:
+            waiting = _mark(queue, waiting, shorter, counters, low, middle, high)
         own_columns, own_counts, size = columns[rows[row] :], counts[rows[row] :], 0
         for word in range(len(high)):
             own_counts[size] = word
