@@ -41,7 +41,7 @@ def padded_words(texts: Strings, lowercase: bool) -> Stream:
 def words_in(texts: Strings, lowercase: bool, pattern: WordPattern) -> Tokens:
     marks = _marks(texts.codes, lowercase, pattern)
     rows = np.zeros(len(texts.ends) + 1, np.int64)
-    starts, ends = np.empty((2, len(marks) + 1), np.int64)
+    starts, ends = np.empty(len(marks), np.int64), np.empty(len(marks), np.int64)
     _word_spans(marks, texts.ends, pattern.shortest, starts, ends, rows)
     return Tokens(Strings(marks, starts[: rows[-1]], ends[: rows[-1]]), rows)
 
@@ -116,22 +116,20 @@ def _word_spans(
     marks: Ints, text_ends: Longs, shortest: int, starts: Longs, ends: Longs, rows: Longs
 ) -> None:
     """Find where each word starts and ends, then leave bare code points in `marks`."""
-    start = found = 0
+    at = found = 0
     for row in range(len(text_ends)):
-        # A branch at each word's end would be a guess, so every character writes.
-        last, inside = np.uint64(found), False
-        for at in range(start, text_ends[row]):
-            mark = marks[np.uint64(at)]
-            goes_on = inside & (mark & _REST != 0)
-            begins = (not goes_on) & (mark & (_FIRST | _SINGLE) != 0)
-            inside = goes_on | (mark & _FIRST != 0)
-            starts[last] = at
-            last += np.uint64(begins)
-            ends[last - np.uint64(goes_on | begins)] = at + 1
-        for word in range(found, np.int64(last)):
-            first, end = starts[word], ends[word]
-            starts[found], ends[found] = first, end
-            found += (end - first >= shortest) | (marks[first] & _SINGLE != 0)
-        start, rows[row + 1] = text_ends[row], found
+        end = text_ends[row]
+        while at < end:
+            mark, stop = marks[np.uint64(at)], at + 1
+            is_word = False
+            if mark & _FIRST:
+                while stop < end and marks[np.uint64(stop)] & _REST:
+                    stop += 1
+                is_word = stop - at >= shortest
+            stop = stop if is_word else at + 1
+            starts[np.uint64(found)], ends[np.uint64(found)] = at, stop
+            found += is_word or mark & _SINGLE != 0
+            at = stop
+        rows[row + 1] = found
     for i in range(len(marks)):
         marks[i] &= _CODE

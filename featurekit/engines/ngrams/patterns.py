@@ -36,8 +36,6 @@ def word_pattern(pattern: str) -> WordPattern | None:
     shortest = int(run["least"] or run["repeat"] == "+") + bool(run["first"])
     edges_matter = run["edge"] and (single or (first, rest) != (r"\w", r"\w"))
     takes_spaces = any(re.match(kind, " ") for kind in (first, rest, single) if kind)
-    # A run that is too short would have to be searched again for singles.
-    splits_runs = single and shortest > 2
-    if edges_matter or takes_spaces or splits_runs or not shortest:
+    if edges_matter or takes_spaces or not shortest:
         return None
     return WordPattern(first, rest, shortest, single)

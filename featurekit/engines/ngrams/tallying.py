@@ -44,7 +44,7 @@ def tally_symbols(arrays: Arrays, renumbering: Ints | None) -> tuple[Arrays, Lon
         lookup = np.append(renumbering, np.int32([BREAK, BREAK]))  # type: ignore[arg-type]
         stream = stream._replace(values=lookup.take(stream.values))
     symbols = stream.values
-    counts = _counts(symbols, stream, symbols.max(initial=0) + 1)
+    counts = _counts(1, symbols, stream, symbols.max(initial=0) + 1)
     met = np.flatnonzero(counts[_SPARE:, 0]).astype(np.int32)
     return _results(stream, symbols, counts, met, met.astype(np.int64))
 
@@ -54,7 +54,7 @@ def tally_longer(length: int, arrays: Arrays, fates: Fates) -> tuple[Arrays, Lon
     stream, numbers = _settled(arrays, fates)
     pairs, lasts = Pairs(), stream.values[length - 1 :]
     pairs.add(numbers[: len(lasts)], lasts, out=numbers[: len(lasts)])
-    counts = _counts(numbers, stream, pairs.count)
+    counts = _counts(length, numbers, stream, pairs.count)
     return _results(stream, numbers, counts, *pairs.in_order())
 
 
@@ -80,9 +80,9 @@ def _settled(arrays: Arrays, fates: Fates) -> tuple[Stream, Ints]:
     return Stream(*arrays[:-3]), settled
 
 
-def _counts(numbers: Ints, stream: Stream, size: int) -> Ints:
+def _counts(length: int, numbers: Ints, stream: Stream, size: int) -> Ints:
     counts = np.zeros((size + _SPARE, 3), np.int32)
-    _count(numbers, *stream[1:], counts)
+    _count(length, numbers, *stream[1:], counts)
     return counts
 
 
@@ -95,11 +95,11 @@ def _results(
 
 
 @lean_kernel
-def _count(numbers: Ints, starts: Longs, runs: Ints, rows: Longs, counts: Ints) -> None:
+def _count(length: int, numbers: Ints, starts: Longs, runs: Ints, rows: Longs, counts: Ints) -> None:
     """`counts[number + _SPARE]` is: how often it occurs, in how many rows, and the last one."""
     for row in range(1, len(rows)):
         for run in runs[rows[row - 1] : rows[row]]:
-            for place in range(np.uint64(starts[run]), np.uint64(starts[run + 1])):
+            for place in range(np.uint64(starts[run]), np.uint64(max(0, starts[run + 1] - length))):
                 number, spare = numbers[place], np.int64(place) | -_SPARE
                 at = np.uint32((number if number >= 0 else spare) + _SPARE)
                 counts[at, 0] += 1
