@@ -33,7 +33,10 @@ def padded_words(texts: Strings, lowercase: bool) -> Stream:
     tokens, words = words_in(texts, lowercase, _NOT_BLANK), Words()
     runs = words.add(tokens.strings)
     codes, _, ends = words.strings
-    symbols, starts = np.empty(len(codes) + 3 * len(ends), np.int32), np.zeros(len(ends) + 1, np.int64)
+    symbols, starts = (
+        np.empty(len(codes) + 3 * len(ends), np.int32),
+        np.zeros(len(ends) + 1, np.int64),
+    )
     _pad(codes, ends, symbols, starts)
     return Stream(symbols, starts, runs, tokens.rows)
 

@@ -11,7 +11,12 @@ import numpy as np
 import polars as pl
 
 from featurekit.engines.ngrams.arrays import SPACE, Stream, Strings, Tokens, offsets_of, spans
-from featurekit.engines.ngrams.characters import NOT_LOWERED_ALONE, character_stream, padded_words, words_in
+from featurekit.engines.ngrams.characters import (
+    NOT_LOWERED_ALONE,
+    character_stream,
+    padded_words,
+    words_in,
+)
 from featurekit.engines.ngrams.patterns import WORDS_WITH_MARKS, word_pattern
 from featurekit.engines.ngrams.words import Words
 from featurekit.engines.threads import on_threads, thread_count

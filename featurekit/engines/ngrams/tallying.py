@@ -95,7 +95,9 @@ def _results(
 
 
 @lean_kernel
-def _count(length: int, numbers: Ints, starts: Longs, runs: Ints, rows: Longs, counts: Ints) -> None:
+def _count(
+    length: int, numbers: Ints, starts: Longs, runs: Ints, rows: Longs, counts: Ints
+) -> None:
     """`counts[number + _SPARE]` is: how often it occurs, in how many rows, and the last one."""
     for row in range(1, len(rows)):
         for run in runs[rows[row - 1] : rows[row]]:
