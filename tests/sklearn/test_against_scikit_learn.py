@@ -148,6 +148,25 @@ def test_tables_that_grow_many_times(analyzer):
     )
 
 
+def test_words_that_differ_only_late_are_in_order():
+    dice = random.Random(0)
+    stems = ["", "a" * 7, "a" * 40, "字" * 13, "\U0010ffff" * 5]
+    words = [stem + "".join(dice.choices("ab\0😀", k=k % 6)) for stem in stems for k in range(60)]
+    found = ours.CountVectorizer(analyzer=list).fit([words]).vocabulary_
+    assert found == {word: column for column, word in enumerate(sorted(set(words)))}
+
+
+@pytest.mark.parametrize("analyzer", ["word", "char", "char_wb"])
+def test_long_rows_that_repeat_their_words(analyzer):
+    dice = random.Random(0)
+    words = ["".join(dice.choices("abcя", k=dice.randint(1, 7))) for _ in range(90)]
+    texts = [" ".join(dice.choices(words, k=count)) for count in (2500, 0, 1, 1100)]
+    parameters = {"analyzer": analyzer, "ngram_range": (1, 4)}
+    mine, oracle = ours.TfidfVectorizer(**parameters), theirs.TfidfVectorizer(**parameters)
+    assert_same(mine.fit_transform(texts), expected := oracle.fit_transform(texts))
+    assert_same(mine.transform(texts), expected)
+
+
 def test_counts_too_large_for_the_table_of_logarithms():
     texts = ["ab " * 1000 + "cd", "cd " * 255, "cd " * 256 + "ab"]
     for parameters in ({"sublinear_tf": True}, {"binary": True}, {"norm": None}):

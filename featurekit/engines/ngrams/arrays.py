@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from itertools import chain, pairwise
+from types import SimpleNamespace
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -55,7 +56,9 @@ class Strings(NamedTuple):
         utf8 = np.frombuffer(self._joined().encode() + b" ", np.uint8)
         offsets = np.flatnonzero(utf8 & 0xC0 != 0x80)[np.append(0, self.ends)]
         buffers = [None, pa.py_buffer(offsets), pa.py_buffer(utf8)]
-        return pl.Series(pa.Array.from_buffers(pa.large_string(), len(self.ends), buffers))
+        array = pa.Array.from_buffers(pa.large_string(), len(self.ends), buffers)
+        # Given the array itself, polars would import pyarrow.compute.
+        return pl.Series(SimpleNamespace(__arrow_c_array__=array.__arrow_c_array__))
 
     def _joined(self) -> str:
         return self.codes.astype("<i4", copy=False).tobytes().decode("utf-32-le", "surrogatepass")

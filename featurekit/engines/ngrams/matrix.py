@@ -1,16 +1,18 @@
 """Occurrences of columns into a canonical CSR matrix."""
 
 import threading
-from typing import Any, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 import numpy as np
 from numba.cpython.unsafe import numbers
 from numpy.typing import DTypeLike, NDArray
-from scipy import sparse
 
 from featurekit.engines.kernels import inlined, lean_kernel
 from featurekit.engines.ngrams.arrays import Ints, Longs, Stream, spans
 from featurekit.engines.threads import on_threads, thread_count
+
+if TYPE_CHECKING:
+    from scipy import sparse
 
 PIECE = 1 << 19
 """About how many entries are counted at once: few enough to stay in the cache."""
@@ -61,6 +63,8 @@ class Weights(Protocol):
 
 def matrix(found: Found, weights: Weights, dtype: DTypeLike) -> "sparse.csr_matrix[Any]":
     """It takes no more memory than the result, because each piece is written to its final place."""
+    from scipy import sparse
+
     pieces = found.pieces()
     room = sum(piece.room for piece in pieces)
     # Pages that are never written take no memory.

@@ -99,13 +99,11 @@ class Ranking:
 
     def kept(self) -> Kept:
         size, width = len(self._numbers), np.count_nonzero(self._marks & 1)
-        kept = Kept(
-            *np.zeros((3, size), np.int32),
-            np.empty(width, np.int64),
-            np.empty(width, np.int64),
-            np.full(self._count, -1, np.int32),
-        )
-        _list(self._numbers, self._marks, kept.columns, kept.places)
+        prefixes, symbols, columns = (np.zeros(size, np.int32) for _ in range(3))
+        counts, row_counts = (np.empty(width, np.int64) for _ in range(2))
+        places = np.full(self._count, -1, np.int32)
+        kept = Kept(prefixes, symbols, columns, counts, row_counts, places)
+        _list(self._numbers, self._marks, columns, places)
         first = 0
         for tallies in self._by_length:
             _describe(tallies, first, *kept)

@@ -50,7 +50,7 @@ def tally_symbols(arrays: Arrays, renumbering: Ints | None) -> tuple[Arrays, Lon
 
 
 def tally_longer(length: int, arrays: Arrays, fates: Fates) -> tuple[Arrays, Longs]:
-    """Tally the n-grams that the fates of the shorter ones leave possible. Gives a sample of keys."""
+    """Tally the n-grams that the shorter ones' fates leave possible. Gives a sample of keys."""
     stream, numbers = _settled(arrays, fates)
     pairs, lasts = Pairs(), stream.values[length - 1 :]
     pairs.add(numbers[: len(lasts)], lasts, out=numbers[: len(lasts)])
@@ -98,7 +98,7 @@ def _results(
 def _count(
     length: int, numbers: Ints, starts: Longs, runs: Ints, rows: Longs, counts: Ints
 ) -> None:
-    """`counts[number + _SPARE]` is: how often it occurs, in how many rows, and the last one."""
+    """`counts[number + _SPARE]` is how often it occurs, in how many rows, and the last one."""
     for row in range(1, len(rows)):
         for run in runs[rows[row - 1] : rows[row]]:
             for place in range(np.uint64(starts[run]), np.uint64(max(0, starts[run + 1] - length))):

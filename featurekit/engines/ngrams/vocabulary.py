@@ -76,8 +76,8 @@ class Vocabulary:
         reading, pairs = self.reading, self._pairs
 
         def find_in_part(part: Documents) -> Stream:
-            symbols, *runs = reading.stream(part, self._words, adding=False)
-            return Stream(pairs.longest(symbols, reading.lengths[1], self.longest), *runs)
+            stream = reading.stream(part, self._words, adding=False)
+            return Stream(pairs.longest(stream[0], reading.lengths[1], self.longest), *stream[1:])
 
         try:
             return self.found(reading.map(find_in_part, reading.parts(documents)))
