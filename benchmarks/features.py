@@ -60,7 +60,7 @@ def beside_peers(options):
         with tempfile.TemporaryDirectory() as folder:
             frame = written(texts, folder).to_pandas()
             recipe = every_step.recipe_for(folder, options.glove)
-            features = built(recipe, folder, [*names, "tfidf", "embedding"])
+            features = built(recipe, folder, ["tokens", "tfidf", "embedding"])
             words = features.state("embedding", "vocabulary")["word"]
             given = SimpleNamespace(
                 frame=frame,
@@ -70,12 +70,21 @@ def beside_peers(options):
                 ids={word: place for place, word in enumerate(words)},
                 vectors=features.state("embedding", "matrix"),
             )
-            columns[title] = [cell(features, name, given) for name in names]
+            columns[title] = [cell(recipe, folder, name, given) for name in names]
     table(["Built and stored", *columns], zip(names, *columns.values(), strict=True))
 
 
-def cell(features, name, given):
-    ours, results = features.outcome.features[name].seconds, []
+def alone(recipe, folder, name):
+    """The best of three times to build and store a feature while nothing else runs."""
+    times = []
+    while len(times) < 3 and sum(times) < 2:
+        with tempfile.TemporaryDirectory(dir=folder) as scratch:
+            times.append(built(recipe, scratch, name).outcome.features[name].seconds)
+    return min(times)
+
+
+def cell(recipe, folder, name, given):
+    ours, results = alone(recipe, folder, name), []
     theirs = best(lambda: results.append(getattr(peers, name)(given) is NotImplemented), 0.3, 3)
     return duration(ours) + ("" if results[0] else f", {theirs / ours:.1f}×")
 

@@ -106,6 +106,8 @@ def refuse_unknown(kind: type[object], named: Iterable[str], site: Site) -> None
     if all(parameter.kind is not parameter.VAR_KEYWORD for parameter in accepted.values()):
         for name in (name for name in named if name not in accepted):
             known = choices(name, list(accepted)[1:], "parameters")
+            if name in vars(kind):
+                known = f"To make it one, annotate it, as in `{name}: float = 1.0`."
             raise FeaturekitError(f"{kind.__name__} has no parameter {quoted(name)}. {known}", site)
 
 

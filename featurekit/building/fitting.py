@@ -131,6 +131,7 @@ class Batch:
 
     def __post_init__(self) -> None:
         self._scratch = self.jobs.session.scratch()
+        self._tables: dict[str, tuple[Any, Any, Stored]] = {}
 
     def entry(self, fit: Fitting, seen: Seen) -> Entry:
         while (state := next((state for own, state in self._coming if own is fit), None)) is None:
@@ -141,7 +142,18 @@ class Batch:
             names = fit.node.step.column_names(state)
             values = {f"{STATE}{name}": value for name, value in state.items()}
             values |= {} if names is None else {NAMES: pl.Series(names, dtype=pl.String)}
-        return Entry(fit.key, self.jobs.save_all(values))
+        return Entry(fit.key, {name: self._saved(name, value) for name, value in values.items()})
+
+    def _saved(self, name: str, value: Any) -> Stored:
+        """A table that all the folds share is written once."""
+        if name in self._tables:
+            same, copy, stored = self._tables[name]
+            if value is same and copy.equals(value):
+                return stored
+        stored = self.jobs.session.save([value])
+        if isinstance(value, pl.DataFrame) and len(self.fits) > 1:
+            self._tables[name] = value, value.clone(), stored
+        return stored
 
     def close(self) -> None:
         shutil.rmtree(self._scratch, ignore_errors=True)

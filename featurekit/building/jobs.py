@@ -115,9 +115,6 @@ class Jobs:
             self._classes[labels.file] = self.read(labels).unique().sort()
         return self._classes[labels.file].clone()
 
-    def save_all(self, values: dict[str, Any]) -> dict[str, Stored]:
-        return {name: self.session.save([value]) for name, value in values.items()}
-
 
 def contents(values: Sequence[Stored]) -> list[str]:
     return [f"{stored.kind} {stored.content}" for stored in values]

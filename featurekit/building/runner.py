@@ -253,6 +253,13 @@ class Runner:
             )
             for fold, h in hiddens.items()
         }
+        if any(self._names(node, h) != self._names(node, NOTHING) for h in hiddens.values()):
+            raise FeaturekitError(
+                f"{node.who} learns other columns in each fold, so a column would mean one thing "
+                "in some rows and another in the rest. Choose the columns without the labels, and "
+                "give zeros in those that a fold rejects.",
+                node.site,
+            )
         work = Transforming(
             node,
             views,
@@ -285,6 +292,10 @@ class Runner:
             return not is_tried or work.gives_again(self.jobs, entry.values["rows"])
 
         return self._obtain(key, node, split + _without(hidden), compute, gives_again)
+
+    def _names(self, node: Node, hidden: Hidden) -> str | None:
+        names = self.fit(node, hidden).column_names
+        return names.content if names else None
 
     def _kept(self, key: str, kept: KeptRows, hidden: Hidden) -> Entry:
         """No row is ever tried again, since each would be paid for."""

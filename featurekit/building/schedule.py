@@ -84,7 +84,7 @@ def _side_by_side(nodes: Sequence[Node], work: Callable[[Node], None], lanes: in
                 for node in () if has_failed else left:
                     if len(under_way) == lanes:
                         break
-                    if node not in under_way.values() and left.keys().isdisjoint(node.sources()):
+                    if node not in under_way.values() and not left.keys() & node.sources():
                         under_way[pool.submit(copy_context().run, run, node)] = node
                 # polars has a wait without a time limit resume after a signal, Ctrl-C included.
                 for future in wait(under_way, 0.1, FIRST_COMPLETED).done:

@@ -1,4 +1,4 @@
-"""Dear rows in batches: short enough that a failure loses little, and several at once if asked."""
+"""Expensive rows in batches: so short that a failure loses little, and several at once if asked."""
 
 import time
 from collections.abc import Callable, Iterable, Iterator

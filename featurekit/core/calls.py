@@ -98,7 +98,8 @@ def alike(values: Iterable[Value]) -> Iterator[Value]:
         if (found := _form(value)) != (expected := expected or found):
             raise FeaturekitError(
                 f"it must give the same columns for all rows, but it gave ({expected}) for some "
-                f"and ({found}) for others. Learn the columns in `fit`, and state their dtypes."
+                f"and ({found}) for others. Learn the columns in `fit`, and state their dtypes. "
+                "With labels, each fold has its own fit, and all of them must learn the same."
             )
         yield value
 
@@ -132,7 +133,7 @@ def _json(value: Any) -> Any:
     if isinstance(value, np.generic):
         value = value.item()
     if isinstance(value, list | tuple):
-        return [_json(item) for item in value]
+        return (tuple if isinstance(value, tuple) else list)(map(_json, value))
     if isinstance(value, dict):
         if not all(isinstance(key, str) for key in value):
             raise TypeError("a dict whose keys are not all text")

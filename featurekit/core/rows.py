@@ -112,7 +112,8 @@ class Rows:
         """In `fit` of a supervised step: the labels, with one column each if there are several."""
         if self.labels is None:
             raise FeaturekitError(
-                "only `fit` of a step with `supervised = True` can read the target."
+                "only `fit` of a step with `supervised = True` can read the target. For "
+                "`transform`, keep what it needs in the state."
             )
         return (self.labels.to_series() if self.labels.width == 1 else self.labels).to_numpy()
 
@@ -131,7 +132,8 @@ def only_state(borrowed: Borrowed, name: str) -> Mapping[str, Any]:
 def declared(given: Mapping[str, T], name: str, mark: str) -> T:
     if name not in given:
         raise FeaturekitError(
-            f"the step reads {quoted(name)}, but has no field `{name}: fk.{mark}`. "
+            f"the step reads {quoted(name)}, but has no field `{name}: fk.{mark}`. Rows go by the "
+            "name of the field, not of the column. "
             + choices(name, given, f"fields marked fk.{mark}")
         )
     return given[name]

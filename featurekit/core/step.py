@@ -6,6 +6,7 @@ import dataclasses
 import functools
 import inspect
 import re
+import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeAlias, TypeVar, dataclass_transform
 
@@ -15,10 +16,16 @@ from numpy.typing import NDArray
 
 from featurekit.core.batching import Batching
 from featurekit.core.rows import Borrowed, Rows, declared, only_state
-from featurekit.errors import FeaturekitError, Site, refuse_unknown
+from featurekit.errors import FeaturekitError, Site, choices, refuse_unknown
 
 if TYPE_CHECKING:
     from featurekit.core.values import Value
+
+_UNRESOLVED_STAY: dict[str, Any] = {}
+if sys.version_info >= (3, 14):  # An annotation may name what only a type checker imports.
+    from annotationlib import Format
+
+    _UNRESOLVED_STAY["format"] = Format.FORWARDREF
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -38,6 +45,9 @@ class StoredState(dict[str, Any]):
     def __init__(self, own: Mapping[str, Any], borrowed: Borrowed) -> None:
         super().__init__(own)
         self._borrowed = borrowed
+
+    def __missing__(self, name: str) -> Any:
+        raise KeyError(f"the state has no {name!r}. {choices(str(name), self, 'keys from fit')}")
 
     def of(self, name: str) -> Mapping[str, Any]:
         """The state of the one step that a `Fitted` field names."""
@@ -60,14 +70,14 @@ class Step:
     """Whether `fit` reads `rows.target`. Training rows are then transformed out of fold."""
 
     per_row: ClassVar[bool] = False
-    """Whether rows are so dear that each distinct one is stored, and never computed again."""
+    """Whether rows are so expensive that each distinct one is stored, and never computed again."""
 
     site: ClassVar[Site]
 
     def __init_subclass__(cls) -> None:
         own_constructor = "__init__" in vars(cls)
         inherited = getattr(cls, "__dataclass_fields__", {})
-        annotations = inspect.get_annotations(cls)
+        annotations = inspect.get_annotations(cls, **_UNRESOLVED_STAY)
         version = getattr(cls, "version", None)
         # Added to each class, since a field of the base would take the first place in all.
         is_new = "version" not in annotations and (

@@ -70,7 +70,7 @@ def _hashed(step: Step, fingerprint: Fingerprint) -> tuple[str, dict[str, Parame
             parameters[name] = Parameter(fingerprint.of(value), shortened(text or shown(value)))
     fingerprint.reach.resets += memos.resets(step, code)
     hashes = {name: parameter.digest for name, parameter in parameters.items()}
-    # With a version, a step of the user's outlives an upgrade of any library, and so do dear rows.
+    # With a version, a step of the user's outlives an upgrade of any library, as stored rows do.
     is_vouched = step.per_row or libraries.is_users_definition(type(step))
     is_alone = fingerprint.trusted == "all" and is_vouched
     if is_alone:

@@ -187,6 +187,7 @@ class Plan:
         for source in (source for sources in node.inputs.values() for source in sources):
             if isinstance(source, Node) and not source.has_rows:
                 message = f"{node.who} reads the rows of {_called(source)}, which has only state."
+                message += f" {type(source.step).__name__} has no method called `transform`."
                 raise FeaturekitError(message, site)
         with explained(site, node.who):
             step.check_inputs(
@@ -271,6 +272,7 @@ def _called(source: Node | Column) -> str:
 
 def _with_state(node: Node, field: str, source: Node | Column) -> Node:
     if not (isinstance(source, Node) and source.learns):
-        message = f"{node.who} needs a fitted step for {field}=, and {_called(source)} is none."
+        message = f"{node.who} needs a fitted step for {field}=, and {_called(source)} is none: "
+        message += "it is no feature of the recipe, or one without a `fit`."
         raise FeaturekitError(message, node.site)
     return source

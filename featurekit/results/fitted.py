@@ -111,7 +111,7 @@ class FittedRecipe(ABC):
             raise FeaturekitError(NO_MODEL)
         ids, parts = self.in_blocks(rows, MODEL)
         table = stacked([part[MODEL] for part in parts])
-        return submission(decision, self.id_column, ids, table)
+        return submission(decision, ids.name, ids, table)
 
     def in_blocks(
         self, rows: Any, only: str | Sequence[str] | None = None

@@ -1,4 +1,4 @@
-"""PerRow: any dear function of a row, called once for each distinct row."""
+"""PerRow: any expensive function of a row, called once for each distinct row."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY

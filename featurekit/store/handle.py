@@ -2,7 +2,6 @@
 
 import copy
 import io
-import json
 import math
 import os
 import threading
@@ -26,6 +25,7 @@ from featurekit.store import descriptors
 from featurekit.store.arrays import Mapped
 from featurekit.store.records import DamagedError, Stored
 from featurekit.store.stamps import SMALL_FILE, Stamps, stamp
+from featurekit.store.writers import read_back
 
 _FEW_CELLS = 1 << 18
 _UNREADABLE = (ValueError, KeyError, zipfile.BadZipFile, pl.exceptions.PolarsError)
@@ -131,7 +131,7 @@ class Handle:
             case "dense":
                 return Mapped.npy(file).rows(start, stop)
             case "json":
-                return json.load(file)
+                return read_back("json", file)
 
     def _read_sparse(self, file: IO[bytes], start: int, stop: int) -> Matrix:
         from scipy import sparse

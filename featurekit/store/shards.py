@@ -1,4 +1,4 @@
-"""Single rows of a dear feature, found by the hash of what they were made from.
+"""Single rows of a expensive feature, found by the hash of what they were made from.
 
 One entry lists the shards of a definition. A shard is two values: `NAME/rows`, and `NAME/keys`,
 whose three rows are the halves of each hash, in order, and the place of its row.
@@ -145,4 +145,5 @@ def first_of_each(hashes: Hashes) -> NDArray[np.intp]:
     """Where each distinct hash first stands, in order."""
     order = np.lexsort(hashes.T)
     is_new = np.diff(hashes[order], axis=0).any(axis=1)
-    return np.sort(order[np.append(True, is_new)[: len(order)]])
+    firsts: NDArray[np.intp] = order[np.append(True, is_new)[: len(order)]]
+    return np.sort(firsts)

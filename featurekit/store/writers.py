@@ -20,6 +20,7 @@ from featurekit.store.records import Kind
 COLUMN = "value"
 """What a lone column is called in its file. A feature's name is no part of what is stored."""
 
+_TUPLE = "(tuple)"
 LARGEST_INT32 = 2**31 - 1
 SUFFIXES = {
     "column": "parquet",
@@ -56,7 +57,7 @@ def write(path: Path, blocks: Iterable[Any]) -> Written:
         case "dense":
             return _write_dense(path, blocks)
         case "json":
-            path.write_bytes(json.dumps(next(blocks)).encode())
+            path.write_bytes(json.dumps(_tagged(next(blocks))).encode())
             return Written(kind, ())
 
 
@@ -73,7 +74,19 @@ def read_back(kind: Kind, file: IO[bytes]) -> Any:
         case "dense":
             return np.load(file)
         case "json":
-            return json.load(file)
+            return json.load(
+                file, object_hook=lambda o: tuple(o[_TUPLE]) if [*o] == [_TUPLE] else o
+            )
+
+
+def _tagged(value: Any) -> Any:
+    """JSON would make a list of a tuple, and a test such as `pair in pairs` would then fail."""
+    if isinstance(value, dict):
+        return {key: _tagged(item) for key, item in value.items()}
+    if not isinstance(value, list | tuple):
+        return value
+    items = list(map(_tagged, value))
+    return {_TUPLE: items} if isinstance(value, tuple) else items
 
 
 def _is_varied(column: pl.Series) -> bool:

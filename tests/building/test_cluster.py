@@ -50,7 +50,7 @@ FEATURES = """{
     "loud": pl.col("text").map_elements(helpers.shout, return_dtype=pl.String),
     "words": fk.Tfidf("loud", ngram_range=(1, 3), max_features=500, tokenizer=lambda t: t.split()),
     "chars": fk.Tfidf("text", analyzer="char", ngram_range=(2, 4), min_df=3),
-    "dear": fk.PerRow(pl.col("n") % 50, lambda ns: [n / 2 for n in ns]),
+    "expensive": fk.PerRow(pl.col("n") % 50, lambda ns: [n / 2 for n in ns]),
     "given": fk.Counts("text", vocabulary=["w1", "w2"]),
     "encoded": fk.TargetEncoding(pl.col("n") % 7),
     "vocabulary": fk.Embedding(text.tokens("text")),

@@ -1,5 +1,8 @@
 """Each mistake gives one message with its file and line, and spares the last good build."""
 
+import sys
+
+import polars as pl
 import pytest
 
 import featurekit as fk
@@ -164,3 +167,48 @@ def test_a_failed_build_keeps_the_last_good_one_and_its_own_finished_features(pr
     assert fk.load("recipe") == good
     project.recipe('{"g": pl.col("n") + 1}')
     assert project.rebuilt() == set()
+
+
+def test_columns_that_differ_by_fold_are_refused(tmp_path):
+    class Commonest(fk.Step):
+        text: fk.Input
+        supervised = True
+
+        def fit(self, rows):
+            return {"words": [rows.text().filter(rows.target == 1).min()]}
+
+        def transform(self, rows, state):
+            return rows.text().is_in(state["words"]).to_numpy()[:, None]
+
+        def column_names(self, state):
+            return state["words"]
+
+    rows = pl.DataFrame({"text": list("cddd"), "y": [1, 0, 1, 0], "fold": [0, 0, 1, 1]})
+    given = {"splits": {"train": rows}, "target": "y", "folds": fk.Folds(column="fold")}
+    with pytest.raises(fk.FeaturekitError, match='"top" learns other columns in each fold'):
+        fk.build(fk.Recipe(features={"top": Commonest("text")}, **given), cache=tmp_path)
+
+
+def test_tuples_in_a_state_stay_tuples(tmp_path):
+    class Paired(fk.Step):
+        text: fk.Input
+
+        def fit(self, rows):
+            return {"pairs": [("a", "b")], "nested": {"of": (1, [2, (3,)])}}
+
+        def transform(self, rows, state):
+            return [tuple(text.split()) in state["pairs"] for text in rows.text()]
+
+    rows = pl.DataFrame({"text": ["a b", "b a"]})
+    built = fk.build(
+        fk.Recipe(splits={"train": rows}, features={"p": Paired("text")}), cache=tmp_path
+    )
+    assert built["train"].table("p")["p"].to_list() == [True, False]
+    assert built.state("p", "nested") == {"of": (1, [2, (3,)])}
+
+
+@pytest.mark.skipif(sys.version_info < (3, 14), reason="older Pythons evaluate annotations at once")
+def test_a_field_may_be_annotated_with_what_only_a_type_checker_imports(project):
+    step = STEP.format(fit="{}", transform='rows["n"] * self.scale').replace(": int", ": Absent")
+    project.recipe('{"f": Mine("n", 2)}', step)
+    assert (project.rebuilt(), project.values("f")) == ({"f"}, [20, 40])

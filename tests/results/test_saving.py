@@ -262,6 +262,7 @@ def test_keys_are_saved_as_hashes_and_still_found(tickets, content_of):
     ]
 
 
+@pytest.mark.extras
 def test_save_names_each_step_that_keeps_rows(tickets, capsys):
     before = """
         from sklearn.neighbors import KNeighborsClassifier

@@ -44,7 +44,7 @@ def tally_symbols(arrays: Arrays, renumbering: Ints | None) -> tuple[Arrays, Lon
         lookup = np.append(renumbering, np.int32([BREAK, BREAK]))  # type: ignore[arg-type]
         stream = stream._replace(values=lookup.take(stream.values))
     symbols = stream.values
-    counts = _counts(1, symbols, stream, symbols.max(initial=0) + 1)
+    counts = _counts(1, symbols, stream, int(symbols.max(initial=0)) + 1)
     met = np.flatnonzero(counts[_SPARE:, 0]).astype(np.int32)
     return _results(stream, symbols, counts, met, met.astype(np.int64))
 

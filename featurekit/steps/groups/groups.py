@@ -70,7 +70,7 @@ class Keys:
         sought = keys.hash_rows().unique().sort().to_numpy()
         first, end = (np.searchsorted(hashes, sought, side) for side in ("left", "right"))
         # Keys seldom share a hash, but the join must see all that do.
-        most = max(1, (end - first).max(initial=0))
+        most = int((end - first).max(initial=1))
         found = [order[(first + k)[first + k < end]] for k in range(most)]
         return self._distinct[np.concatenate(found)]
 

@@ -41,7 +41,7 @@ def by_group(table: pl.DataFrame, groups: Groups) -> list[Signal]:
         values = column.to_numpy().astype(np.float64)
         means = np.array([values[rows].mean() for rows in groups.values()])
         distances = (means - values.mean()) / (values.std() or np.inf)
-        odds = np.array([rows.sum() / max((~rows).sum(), 1) for rows in groups.values()])
+        odds = np.array([rows.sum() / max(int((~rows).sum()), 1) for rows in groups.values()])
         strength = float((distances**2 * odds).max())
         signals.append(Signal(column.name, means.tolist(), distances.tolist(), strength))
     return sorted(signals, key=lambda signal: -signal.strength)
