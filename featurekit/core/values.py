@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import accumulate
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import numpy as np
@@ -68,7 +69,17 @@ def as_matrix(values: Named) -> Matrix:
     ]
     if len(parts) == 1:
         return parts[0]
-    joined: Matrix = sparse.hstack(parts, format="csr")
+    joined: Matrix
+    if parts[0].shape[0] == 1:  # For a service's one row, scipy's checks cost more than the work.
+        starts = list(accumulate((part.shape[1] for part in parts), initial=0))
+        wide: Any = np.int32 if starts[-1] < 2**31 else np.int64
+        indices = np.concatenate(
+            [p.indices + wide(at) for p, at in zip(parts, starts, strict=False)]
+        )
+        data, ends = np.concatenate([p.data for p in parts]), np.array([0, len(indices)], wide)
+        joined = sparse.csr_matrix((data, indices, ends), (1, starts[-1]))
+    else:
+        joined = sparse.hstack(parts, format="csr")
     joined.has_canonical_format = True
     return joined
 

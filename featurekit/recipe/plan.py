@@ -50,7 +50,7 @@ class Node:
         with explained(self.site, self.who):
             return self.define(self.step)
 
-    @property
+    @cached_property
     def who(self) -> str:
         return _who(self.owner)
 

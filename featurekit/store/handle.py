@@ -183,7 +183,17 @@ class InMemory:
 
     def read(self, start: int = 0, stop: int | None = None) -> Any:
         part = self.value if stop is None else self.value[start:stop]
-        return part.clone() if isinstance(part, pl.Series | pl.DataFrame) else copy.deepcopy(part)
+        if isinstance(part, pl.Series | pl.DataFrame):
+            return part.clone()
+        if not hasattr(part, "indptr"):
+            return copy.deepcopy(part)
+        own = copy.copy(part)  # scipy's own copy checks the format again.
+        own.data, own.indices, own.indptr = (
+            part.data.copy(),
+            part.indices.copy(),
+            part.indptr.copy(),
+        )
+        return own
 
 
 class Readable(Protocol):
