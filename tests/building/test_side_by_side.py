@@ -112,7 +112,10 @@ def test_the_first_error_in_the_recipe_is_the_one_told(build, monkeypatch):
         build({"a": fk.Scaled("n"), "b": fk.Scaled("m")})
 
 
-def test_ctrl_c_stops_every_feature_under_way(build, monkeypatch):
+def test_ctrl_c_stops_every_feature_under_way(build, monkeypatch, request):
+    # A job in a shell's background starts with the signal ignored.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
     both, ended = threading.Barrier(2, timeout=20), []
 
     def slow(step):
