@@ -24,6 +24,8 @@ Ids = NDArray[np.int64]
 
 _NETWORK, _READING = "network.onnx", "reading.json"
 _TELEMETRY = "openvino.tools.ovc"
+_LEAST_TOKENS = 128
+"""Rows are repeated up to this, since some processors add up a smaller batch in another order."""
 
 
 class Runtime(NamedTuple):
@@ -75,17 +77,18 @@ def runtime(folder: Path, settings: Settings, home: Path, is_fast: bool) -> Runt
     requests = [network.create_infer_request() for _ in range(2 * thread_count())]
 
     def run(batches: Iterable[Ids]) -> Iterator[NDArray[np.float32]]:
-        running: deque[Any] = deque()
+        running: deque[tuple[Any, int]] = deque()
         try:
             for request, ids in zip(cycle(requests), batches, strict=False):
                 if len(running) == len(requests):
-                    yield _result(running.popleft())
-                request.start_async([ids])
-                running.append(request)
+                    yield _result(*running.popleft())
+                rows = max(len(ids), -(-_LEAST_TOKENS // ids.shape[1]))
+                request.start_async([np.resize(ids, (rows, ids.shape[1]))])
+                running.append((request, len(ids)))
             while running:
-                yield _result(running.popleft())
+                yield _result(*running.popleft())
         finally:
-            for request in running:
+            for request, _ in running:
                 request.wait()
 
     return Runtime(run, 1024)
@@ -105,9 +108,9 @@ def on_device(folder: Path, settings: Settings, is_fast: bool, device: str) -> R
     return Runtime(run, tokens)
 
 
-def _result(request: Any) -> NDArray[np.float32]:
+def _result(request: Any, rows: int) -> NDArray[np.float32]:
     request.wait()
-    return np.array(request.get_output_tensor().data, np.float32)
+    return np.array(request.get_output_tensor().data[:rows], np.float32)
 
 
 def _openvino() -> Any:

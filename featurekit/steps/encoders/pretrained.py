@@ -124,7 +124,10 @@ def own_folder() -> Path:
 def _downloaded(name: str, revision: str | None, has_weights: bool) -> ModelFiles:
     """The hub is asked only until featurekit has once had all the files of a commit."""
     notes = own_folder()
-    from huggingface_hub import snapshot_download
+    from huggingface_hub import constants, snapshot_download
+
+    # Set-ups for a mirror ask for a wait of many years, which overflows in the hub's HTTP client.
+    constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, 24 * 3600)
 
     def fetched(*weights: str, **options: Any) -> Path:
         wanted = {"allow_patterns": [*_SETTINGS, *weights], "ignore_patterns": _OTHER_RUNTIMES}
