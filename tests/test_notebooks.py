@@ -79,7 +79,7 @@ def test_matrices_go_straight_into_models(features, names, module, model, option
     assert fitted.predict(train.matrix(*names)).tolist() == train.target.tolist()
 
 
-@pytest.mark.extras
+@pytest.mark.slow
 def test_the_example_notebook_runs_and_shows_progress(project, monkeypatch):
     shutil.copytree(ROOT / "recipes", project.root / "recipes")
     (project.root / "examples").mkdir()

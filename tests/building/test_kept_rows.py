@@ -81,7 +81,7 @@ def test_calls_run_at_once(project):
     assert built.transform({"n": [7, 8, 9]}).array("f").ravel().tolist() == [7, 8, 9]
 
 
-@pytest.mark.extras
+@pytest.mark.slow
 def test_a_kill_loses_little_and_two_builders_share_the_work(project):
     project.write(
         "train.csv", "id,text,label\n" + "".join(f"{n},{t},0\n" for n, t in enumerate(TEXTS))
@@ -98,7 +98,7 @@ def test_a_kill_loses_little_and_two_builders_share_the_work(project):
     assert fk.load("recipe")["train"].array("n").ravel().tolist() == list(map(len, TEXTS))
 
 
-@pytest.mark.extras
+@pytest.mark.slow
 def test_daily_appends_are_merged_and_a_damaged_shard_is_computed_again(computed, project):
     for day in range(1, 31):
         assert computed(TEXTS[: day * 10]) == TEXTS[day * 10 - 10 : day * 10]
@@ -231,7 +231,7 @@ def test_results_of_mixed_forms_can_be_had_as_text(project):
     assert (project.rebuilt(), project.values("f")) == ({"f"}, ["few", "[20]"])
 
 
-@pytest.mark.extras
+@pytest.mark.slow
 def test_ctrl_c_keeps_the_calls_that_are_under_way(project):
     before = LOGGED.replace("os._exit(9)", "os.remove('stop'), os.kill(os.getpid(), 2)")
     rows = "".join(f"{n},{text},0\n" for n, text in enumerate(TEXTS))

@@ -26,7 +26,7 @@ def corpus(project):
     project.recipe(FEATURES, "from featurekit import text", fit_on='["train", "test"]')
 
 
-@pytest.mark.extras
+@pytest.mark.slow
 def test_the_partitioning_changes_no_result(project, corpus, monkeypatch):
     whole = project.build(cache="whole")
     monkeypatch.setattr("featurekit.sources.spill.IN_MEMORY", 0)

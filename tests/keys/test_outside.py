@@ -111,6 +111,7 @@ WAYS = {
 
 @unclosed
 @pytest.mark.parametrize("way", WAYS)
+@pytest.mark.slow
 def test_it_builds_stays_cached_and_follows_a_change(project, monkeypatch, way):
     monkeypatch.setenv("FK_STEP", "")
     monkeypatch.setattr("featurekit.building.trials.gives_again", lambda *_, **__: True)

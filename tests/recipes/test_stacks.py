@@ -13,6 +13,7 @@ RECIPES = Path(__file__).parents[2] / "recipes"
         pytest.param("quora", ["qid", "target"], marks=pytest.mark.extras),
     ],
 )
+@pytest.mark.slow
 def test_the_sample_goes_through_to_a_submission(project, name, columns):
     reply = project.command("predict", RECIPES / f"{name}_stack.py", "--json").json
     submission, asked = map(pl.read_csv, ("submission.csv", RECIPES / f"samples/{name}/test.csv"))

@@ -170,6 +170,7 @@ RESTORE = """if True:
 """
 
 
+@pytest.mark.slow
 def test_everyday_recipes_restore_without_their_project(tickets, tmp_path, content_of):
     for name, content in FILES.items():
         tickets.write(name, content)
@@ -262,7 +263,7 @@ def test_keys_are_saved_as_hashes_and_still_found(tickets, content_of):
     ]
 
 
-@pytest.mark.extras
+@pytest.mark.slow
 def test_save_names_each_step_that_keeps_rows(tickets, capsys):
     before = """
         from sklearn.neighbors import KNeighborsClassifier

@@ -70,6 +70,7 @@ def test_a_search_over_the_recipes_parameters(recipe):
         RecipeTransformer(recipe).set_params(term=3).fit(X, Y)
 
 
+@pytest.mark.slow
 def test_a_recipe_object_clones_and_pickles_without_its_rows(project):
     rows = pl.from_pandas(X).with_columns(label=Y)
     features = {"words": fk.Tfidf("text", preprocessor=lambda text: text.upper())}

@@ -26,6 +26,7 @@ ROWS = pl.DataFrame(
 NEAR = fk.Neighbors("terms", ranks=[1, 3])
 
 
+@pytest.mark.slow
 def test_on_coin_flips_every_combination_scores_at_chance(build_frames):
     features = {
         "terms": fk.Tfidf("text"),

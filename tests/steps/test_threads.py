@@ -14,7 +14,7 @@ FEATURES = """{
 IMPORTS = "from lightgbm import LGBMClassifier; from sklearn.decomposition import TruncatedSVD"
 
 
-@pytest.mark.extras
+@pytest.mark.slow
 def test_the_build_does_not_depend_on_the_number_of_threads(project):
     random = np.random.default_rng(0)
     texts = [f"w{a} w{b} w{c}" for a, b, c in random.integers(900, size=(6000, 3))]
