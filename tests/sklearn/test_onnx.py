@@ -8,7 +8,10 @@ from sklearn.pipeline import make_pipeline, make_union
 
 from featurekit import sklearn as ours
 
-pytestmark = pytest.mark.extras
+pytestmark = [
+    pytest.mark.extras,
+    pytest.mark.filterwarnings("ignore:.*enable_iterative_imputer"),  # skl2onnx imports it.
+]
 TEXTS = ["Red fish blue fish", "one fish", "red cats run", "blue cats sleep", "cats and cats"]
 NEW = np.array([["red fish and Blue cats"], ["nothing known"], ["cats cats run"]])
 # The runtime's default locale may not be installed.
