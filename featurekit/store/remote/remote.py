@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import threading
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
@@ -13,6 +14,8 @@ from featurekit.errors import FeaturekitError, quoted, without_credentials
 from featurekit.store.store import FOLDERS, FORMAT, MARKER, check_format
 
 _ATOMIC_UPLOADS = {"s3", "gs", "gcs", "abfs"}
+# An SSH server drops connections at random while over ten are still logging in.
+_connecting = threading.Lock()
 
 
 class Remote:
@@ -85,7 +88,8 @@ class Remote:
 
         files = None
         try:
-            files = url_to_fs(self._url)[0]
+            with _connecting:
+                files = url_to_fs(self._url)[0]
             files.invalidate_cache()  # Teammates write there too.
             yield files
         except Exception as error:
