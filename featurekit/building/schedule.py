@@ -77,8 +77,10 @@ def _side_by_side(nodes: Sequence[Node], work: Callable[[Node], None], lanes: in
             with lock:
                 busy.discard(threading.get_ident())
 
-    has_failed = False
-    with ThreadPoolExecutor(lanes, __name__) as pool:
+    has_failed, threads = False, list[threading.Thread]()
+    with ThreadPoolExecutor(
+        lanes, __name__, lambda: threads.append(threading.current_thread())
+    ) as pool:
         try:
             while under_way or (left and not has_failed):
                 for node in () if has_failed else left:
@@ -98,6 +100,10 @@ def _side_by_side(nodes: Sequence[Node], work: Callable[[Node], None], lanes: in
                 stopped.set()
                 for thread in busy:
                     _interrupt(thread)
+            # The pool knows nothing of a thread that it was starting when Ctrl-C came.
+            pool.shutdown(wait=False)
+            for started in threads:
+                started.join()
             raise
     return list(left)
 

@@ -1,6 +1,5 @@
 """Built-in features share the cores, and nothing but the time shows it."""
 
-import signal
 import threading
 import time
 
@@ -112,21 +111,33 @@ def test_the_first_error_in_the_recipe_is_the_one_told(build, monkeypatch):
         build({"a": fk.Scaled("n"), "b": fk.Scaled("m")})
 
 
-def test_ctrl_c_stops_every_feature_under_way(build, monkeypatch, request):
-    # A job in a shell's background starts with the signal ignored.
-    before = signal.signal(signal.SIGINT, signal.default_int_handler)
-    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
-    both, ended = threading.Barrier(2, timeout=20), []
+INTERRUPTED = """
+import signal, threading, time
+import polars as pl, featurekit as fk
+from featurekit.building import schedule
 
-    def slow(step):
-        if not both.wait():
-            signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
-        for _ in range(2000):
-            time.sleep(0.005)
-        ended.append(step)
+# A job in a shell's background starts with the signal ignored.
+signal.signal(signal.SIGINT, signal.default_int_handler)
+both, ended = threading.Barrier(2, timeout=20), []
 
-    patch_before_planning_ends(monkeypatch, slow)
-    with pytest.raises(KeyboardInterrupt):
-        build({"a": fk.Scaled("n"), "b": fk.Scaled("m")})
-    assert not ended
-    assert not any(schedule.__name__ in thread.name for thread in threading.enumerate())
+def slow(step, rows):
+    if not both.wait():
+        signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+    for _ in range(2000):
+        time.sleep(0.005)
+    ended.append(step)
+
+# A patch that the keys saw would make `Scaled` a user's code, which runs alone.
+schedule.lanes_for = lambda _: setattr(fk.Scaled, "fit", slow) or 2
+rows, features = pl.DataFrame({"n": [1], "m": [2]}), {"a": fk.Scaled("n"), "b": fk.Scaled("m")}
+try:
+    fk.build(fk.Recipe(splits={"train": rows}, features=features))
+except KeyboardInterrupt:
+    print(ended, [each.name for each in threading.enumerate() if schedule.__name__ in each.name])
+"""
+
+
+def test_ctrl_c_stops_every_feature_under_way(project):
+    """In a process of its own, since other tests leave their libraries' signal handling behind."""
+    ran = project.python("-c", INTERRUPTED)
+    assert (ran.code, ran.out) == (0, "[] []\n")
