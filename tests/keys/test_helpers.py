@@ -6,6 +6,8 @@ import textwrap
 
 import pytest
 
+pytestmark = pytest.mark.slow
+
 HELPERS = {
     "lambda": "f = lambda n: n + $",
     "lambdas_on_one_line": "g, f = (lambda n: n - 7), (lambda n: n + $)",
@@ -276,7 +278,6 @@ def test_an_edit_rebuilds_what_reaches_it(project, name):
     assert project.values("f") == [13, 23]
 
 
-@pytest.mark.slow
 def test_all_stay_cached_with_comments_in_another_folder_and_another_process(project):
     names = [name for name in HELPERS if name not in OPTIONAL or importlib.util.find_spec(name)]
     for name in names:

@@ -18,6 +18,8 @@ import pytest
 
 import featurekit as fk
 
+pytestmark = pytest.mark.slow
+
 FEATURES = '{"f": pl.col("n").map_elements(f, return_dtype=pl.Int64), "other": pl.col("n") * 2}'
 IMPORTS = """\
 import functools, glob, importlib, os, sqlite3, subprocess, sys, threading
@@ -111,7 +113,6 @@ WAYS = {
 
 @unclosed
 @pytest.mark.parametrize("way", WAYS)
-@pytest.mark.slow
 def test_it_builds_stays_cached_and_follows_a_change(project, monkeypatch, way):
     monkeypatch.setenv("FK_STEP", "")
     monkeypatch.setattr("featurekit.building.trials.gives_again", lambda *_, **__: True)

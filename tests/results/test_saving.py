@@ -13,6 +13,8 @@ import pytest
 
 import featurekit as fk
 
+pytestmark = pytest.mark.slow
+
 NEW = [
     {"id": 20, "text": "My card in b town", "n": 5, "code": "001"},
     {"id": 21, "text": "lost Acme", "n": 30, "code": "777"},
@@ -170,7 +172,6 @@ RESTORE = """if True:
 """
 
 
-@pytest.mark.slow
 def test_everyday_recipes_restore_without_their_project(tickets, tmp_path, content_of):
     for name, content in FILES.items():
         tickets.write(name, content)
@@ -263,7 +264,6 @@ def test_keys_are_saved_as_hashes_and_still_found(tickets, content_of):
     ]
 
 
-@pytest.mark.slow
 def test_save_names_each_step_that_keeps_rows(tickets, capsys):
     before = """
         from sklearn.neighbors import KNeighborsClassifier

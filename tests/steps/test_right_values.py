@@ -14,6 +14,8 @@ import featurekit as fk
 from featurekit import text
 from featurekit.modelling import evaluate
 
+pytestmark = pytest.mark.slow
+
 RANDOM = np.random.default_rng(0)
 ROWS = pl.DataFrame(
     {
@@ -26,7 +28,6 @@ ROWS = pl.DataFrame(
 NEAR = fk.Neighbors("terms", ranks=[1, 3])
 
 
-@pytest.mark.slow
 def test_on_coin_flips_every_combination_scores_at_chance(build_frames):
     features = {
         "terms": fk.Tfidf("text"),

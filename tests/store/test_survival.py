@@ -20,6 +20,8 @@ from featurekit.store import records, writers
 from featurekit.store.session import gate
 from featurekit.store.store import Store
 
+pytestmark = pytest.mark.slow
+
 STEP = """
     import os, signal, time
     import numpy as np
