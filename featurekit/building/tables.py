@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from featurekit.building.jobs import SOURCES, Jobs
-from featurekit.core.digests import digest
+from featurekit.core.digests import digest, table_digest
 from featurekit.core.failures import explained
 from featurekit.core.files import File
 from featurekit.keys.fingerprint import Fingerprint
@@ -63,8 +63,11 @@ def _stored_tables(plan: Plan, jobs: Jobs, files: InputFiles) -> Tables:
         splits = fetched(recipe.splits, plan.folder)
         sources = fingerprint.of([splits, recipe.labels.values, recipe.labels.order])
     wanted = sorted((name, reader.train_only) for name, reader in plan.columns.items())
+    # A filter's own code may read anything, so only the rows that it keeps can tell a change.
+    tried = source_rows(plan, splits) if reached.is_watched else None
     key = digest(
         sources,
+        tried and list(map(table_digest, tried.tables.values())),
         fingerprint.surroundings(),
         wanted,
         recipe.id,
@@ -73,7 +76,7 @@ def _stored_tables(plan: Plan, jobs: Jobs, files: InputFiles) -> Tables:
     )
 
     def compute() -> Entry:
-        read = source_rows(plan, splits)
+        read = tried or source_rows(plan, splits)
         with explained(recipe.site):
             files.check_unchanged(reached)
         values = {

@@ -105,3 +105,18 @@ def test_a_split_by_time_begins_at_its_moment(files):
 def test_a_bad_split_is_refused(files, parts, options, message):
     with pytest.raises(fk.FeaturekitError, match=message):
         ids(files, fk.read(files.write(posts(range(9)))).split(parts, **options), id=None)
+
+
+def test_a_filter_that_reads_a_file_follows_it(project):
+    allowed = """
+    from pathlib import Path
+    def allowed(text): return text != Path("banned.txt").read_text()
+    """
+    kept = 'pl.col("text").map_elements(allowed, return_dtype=pl.Boolean)'
+    splits = f'{{"train": fk.read("train.csv").filter({kept})}}'
+    project.recipe('{"n": pl.col("n")}', allowed, splits=splits)
+    for banned, left in {"d": [1, 2, 6], "b a": [2, 3, 6]}.items():
+        project.write("banned.txt", banned)
+        assert project.rebuilt() == {"n"}
+        assert project.values("n", "train") == left
+    assert project.rebuilt() == set()
