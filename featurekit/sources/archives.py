@@ -35,22 +35,26 @@ _HIGHEST_RATIO = 200
 
 
 def unpacked_pieces(
-    path: Path, member: str | None, size: int, opened: ExitStack
+    path: Path, member: str | None, size: int, opened: ExitStack, or_only: bool = False
 ) -> tuple[str, Iterator[bytes]]:
-    """The name of a file, or of the one inside it, and its bytes in pieces of this size."""
+    """The name of a file, or of the one inside it, and its bytes in pieces of this size.
+
+    or_only: whether an archive's only file is read whatever `member` says.
+    """
     name, file, packed = path.name, opened.enter_context(path.open("rb")), path.stat().st_size
     stream: Any = file
     try:
         if name.lower().endswith(".zip"):
             archive = opened.enter_context(zipfile.ZipFile(file))
-            name = _member([each for each in archive.namelist() if each[-1:] != "/"], member)
+            name = _member([n for n in archive.namelist() if n[-1:] != "/"], member, or_only)
+            packed = archive.getinfo(name).compress_size
             require_within_limit(archive.getinfo(name).file_size, packed)
             stream = opened.enter_context(archive.open(name))
         elif re.search(r"(?i)\.(tgz|tar(\.\w+)?)$", name):
             tape = opened.enter_context(tarfile.open(fileobj=file))  # noqa: SIM115
             for info in tape:  # Listing the files unpacks them all.
                 require_within_limit(info.offset_data + info.size, packed)
-            name = _member([info.name for info in tape if info.isfile()], member)
+            name = _member([info.name for info in tape if info.isfile()], member, or_only)
             stream = tape.extractfile(name)
     except _BROKEN as error:
         raise _broken(error) from None
@@ -62,11 +66,13 @@ def unpacked_pieces(
     return name, _bounded(stream, size, packed)
 
 
-def _member(names: list[str], wanted: str | None) -> str:
+def _member(names: list[str], wanted: str | None, or_only: bool) -> str:
     """The only file in an archive, or the only one whose path holds `wanted`."""
     files = shown(names, "")
+    if or_only and len(files) == 1:
+        return files[0]
     named = [name for name in files if wanted in (name, PurePosixPath(name).name)]
-    found = named or [name for name in files if (wanted or "") in name or len(files) == 1]
+    found = named or [name for name in files if (wanted or "") in name]
     if len(found) != 1:
         asked = f"member={quoted(wanted)} fits {len(found)} files" if wanted else "it needs member="
         known = choices(wanted or "", files, "files in it")

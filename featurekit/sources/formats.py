@@ -62,17 +62,19 @@ def _read(path: Path, options: Options, wanted: Collection[str] | None) -> Sheet
         from featurekit.sources.json_rows import read_json
 
         return read_json(content, encoding, wanted)
-    if not format and not options.separator and len(options.columns or "  ") == 2:
-        format = "fasttext" if lines.is_fasttext(content) else None
-    if format == "fasttext":
+    is_told = format or options.separator or options.columns
+    if format == "fasttext" or (not is_told and lines.is_fasttext(content)):
         return lines.read_fasttext(content, encoding, options, wanted)
     if format == "lines" or (
         not format and suffix == ".txt" and lines.is_plain(content, options, wanted)
     ):
         return lines.read_lines(content, encoding, options, wanted)
-    if options.separator == " " and options.columns and not options.quoted:
-        return lines.read_spaced(content, encoding, options.columns, wanted)
-    return read_delimited(content, encoding, suffix, options, wanted)
+    try:
+        return read_delimited(content, encoding, suffix, options, wanted)
+    except FeaturekitError:
+        if options.separator != " " or not options.columns or options.quoted:
+            raise
+    return lines.read_spaced(content, encoding, options.columns, wanted)
 
 
 def _scanned(content: Content, format: str) -> pl.LazyFrame:

@@ -55,17 +55,27 @@ def _cells(book: fastexcel.ExcelReader, name: str) -> pl.DataFrame:
         .alias(text.name)
         for text, number in zip(texts, numbers, strict=True)
     )
-    # Excel counts days from 1900. A column that comes that early holds times or lengths of time.
+    # Excel counts days from 1900, so times and lengths of time come as early dates.
     if early := [text.name for text in texts if text.str.contains(_EARLY).any()]:
         lengths = loaded("duration")
         texts = texts.with_columns(
-            pl.when(pl.col(column).str.contains("^(1899|19[0-4])"))
+            pl.when(_is_clock(book, name, texts, column))
             .then(_clock(lengths[column]))
             .fill_null(pl.col(column))
             .alias(column)
             for column in early
         )
     return texts
+
+
+def _is_clock(book: fastexcel.ExcelReader, name: str, texts: pl.DataFrame, column: str) -> pl.Expr:
+    """Only a cell's format tells more than a day from an old date. The first speaks for all."""
+    is_time, is_old = (pl.col(column).str.contains(start) for start in ("^1899-", r"^19[0-4]\d-"))
+    for row in texts.select(is_old).to_series().arg_true().head(1):
+        sample = book.load_sheet(name, header_row=None, skip_rows=row, n_rows=1).to_polars()
+        if sample[column].dtype == pl.Duration:
+            return is_time | is_old
+    return is_time
 
 
 def _clock(length: pl.Series) -> pl.Series:

@@ -109,6 +109,12 @@ def test_a_member_of_a_zip(read, tmp_path):
         read(name="all.zip")
 
 
+def test_a_member_is_not_looked_for_in_a_zip_of_one_file(read, tmp_path):
+    with zipfile.ZipFile(tmp_path / "one.zip", "w") as archive:
+        archive.writestr("glove.txt", TEXT)
+    assert read(name="one.zip", member="news")[0] == WORDS
+
+
 @pytest.mark.parametrize("line", [1, 2, 150])
 @pytest.mark.parametrize(
     ("damaged", "message"),

@@ -8,6 +8,7 @@ import json
 import lzma
 import random
 import tarfile
+import zipfile
 
 import polars as pl
 import pyarrow as pa
@@ -204,3 +205,41 @@ def test_another_layout_of_json_gets_its_cure(files, content):
 def test_too_few_names_for_the_columns_are_refused_as_such(files):
     with pytest.raises(fk.FeaturekitError, match="2 names, but the first line has 3 fields"):
         files.texts('"1","a, b","c"\n', columns=["label", "text"])
+
+
+def test_another_member_than_the_only_one_is_refused(files):
+    with zipfile.ZipFile("data.zip", "w") as archive:
+        archive.writestr("train.csv", "id,text,label\n1,a,0\n")
+    with pytest.raises(fk.FeaturekitError, match="fits 0 files"):
+        files.rows(fk.read("data.zip", member="test.csv"))
+
+
+def test_a_member_is_limited_by_its_own_packed_size(files, monkeypatch):
+    monkeypatch.setattr("featurekit.sources.archives._ALWAYS_ALLOWED", 0)
+    with zipfile.ZipFile("data.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("train.csv", f"id,text,label\n1,{'a' * 500_000},0\n")
+        archive.writestr("noise.bin", random.Random(0).randbytes(10_000))
+    with pytest.raises(fk.FeaturekitError, match="unpacks to more than the limit"):
+        files.rows(fk.read("data.zip", member="train.csv"))
+
+
+def test_spaces_between_quoted_fields_are_separators(files):
+    options = {"columns": ["label", "text"], "separator": " "}
+    assert files.texts('1 "a b"\n0 c\n', **options) == ["a b", "c"]
+    assert files.texts('1 "a b"\n0 c\n', quoted=False, **options) == ['"a b"', "c"]
+    assert files.texts('1 "a b"\n0 c d\n', **options) == ['"a b"', "c d"]
+
+
+def test_named_columns_keep_their_order_beside_a_fasttext_label(files):
+    source = fk.read(files.write("hello there\t__label__a\n", "a.tsv"), columns=["text", "label"])
+    assert files.rows(source, id=None) == [(0, "hello there", "__label__a")]
+
+
+def test_a_date_in_1900_leaves_a_column_dates(files):
+    days = [datetime.date(1900, 1, 2), datetime.date(1941, 5, 6)]
+    with xlsxwriter.Workbook("data.xlsx", {"default_date_format": "yyyy-mm-dd"}) as book:
+        book.add_worksheet().write_column(2, 1, ["text", *days])
+    assert files.rows(fk.read("data.xlsx"), id=None, target=None) == [
+        (0, "1900-01-02 00:00:00"),
+        (1, "1941-05-06 00:00:00"),
+    ]

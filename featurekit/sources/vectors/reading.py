@@ -26,7 +26,8 @@ def read_vectors(
         if path.is_dir():
             raise FeaturekitError("it is a folder. Name one file in it.")
         with ExitStack() as opened, into.open("wb") as file:
-            for words, vectors in blocks(unpacked_pieces(path, member, CHUNK_BYTES, opened)[1]):
+            _, pieces = unpacked_pieces(path, member, CHUNK_BYTES, opened, or_only=True)
+            for words, vectors in blocks(pieces):
                 wanted = len(words) if limit is None else limit - count
                 parts.append(words[:wanted])
                 file.write(vectors[:wanted].data)
