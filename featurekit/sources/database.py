@@ -50,6 +50,8 @@ class Query:
             with engine.connect() as connection:  # It is never committed.
                 if self.file:  # SQLite's driver would commit a change of the schema.
                     connection.exec_driver_sql("pragma query_only = on")
+                elif engine.dialect.name == "sqlite":  # The user's connection must stay writable.
+                    connection.exec_driver_sql("savepoint featurekit")
                 # As it is written, so that `%` and `:` mean what they do in the database.
                 result = connection.execution_options(no_parameters=True).exec_driver_sql(self.sql)
                 names, rows = list(result.keys()), result.fetchall()

@@ -19,6 +19,7 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+import sqlalchemy
 
 import featurekit as fk
 
@@ -253,3 +254,15 @@ def test_a_chain_of_file_systems_keeps_nothing_from_an_earlier_build(files, memo
 def test_new_rows_with_none_of_the_columns_are_refused_by_name(files, rows):
     with pytest.raises(fk.FeaturekitError, match='no column "text"'):
         files.build(TABLE).transform(rows)
+
+
+def test_a_query_changes_nothing_through_an_sqlite_engine(files):
+    engine = sqlalchemy.create_engine("sqlite:///shop.db")
+    with engine.begin() as connection:
+        connection.exec_driver_sql("create table t (id, text, label)")
+    with pytest.raises(fk.FeaturekitError, match="the query failed"):
+        files.rows(fk.query("drop table t", engine))
+    with engine.begin() as connection:
+        connection.exec_driver_sql("insert into t values (1, 'a', 0)")
+    assert files.rows(fk.query("select * from t", engine)) == [(1, "a", 0)]
+    engine.dispose()
