@@ -23,9 +23,11 @@ class Scaled(Step):
         means, spreads = moments(as_array(rows.inputs["features"]))
         return {"means": means, "spreads": spreads}
 
-    def transform(self, rows: Rows, state: State) -> pl.DataFrame:
+    def transform(self, rows: Rows, state: State) -> pl.DataFrame | NDArray[np.float32]:
         table = rows.table("features")
         values = scaled(as_array(rows.inputs["features"]), state["means"], state["spreads"])
+        if values.shape[1] != table.width:  # A list or a struct stands for several columns.
+            return values
         return pl.from_numpy(values, table.columns, orient="row")
 
 

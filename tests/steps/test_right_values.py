@@ -184,3 +184,10 @@ def test_boosted_trees_take_categories_and_any_labels(build_frames, library):
     train = build_frames(features, rows)["train"]
     assert np.take([-1, 5, 9], train.array("p").argmax(1)).tolist() == rows["y"].to_list()
     assert train.array("label")[:, 0].tolist() == rows["y"].to_list()
+
+
+def test_scaled_takes_a_list_beside_a_number(project):
+    project.recipe('{"all": fk.Scaled([pl.concat_list("n", -pl.col("n")), pl.col("n")])}')
+    scores = (np.array([10, 20]) - 3) / np.std([1, 2, 3, 6])
+    expected = np.outer(scores.clip(-5, 5), [1, -1, 1]) / np.sqrt(3)
+    assert np.allclose(project.build()["test"].matrix("all").toarray(), expected)
