@@ -5,7 +5,7 @@ from typing import Any
 
 import polars as pl
 
-from featurekit.errors import FeaturekitError
+from featurekit.errors import FeaturekitError, described
 
 
 def is_frame(given: Any) -> bool:
@@ -40,8 +40,8 @@ def as_frame(given: Any) -> pl.DataFrame | pl.LazyFrame:
     if is_frame(given):
         return pl.DataFrame(given)
     raise FeaturekitError(
-        "expected a polars or pandas frame, a Hugging Face Dataset or an Arrow stream, but got a "
-        f"{type(given).__name__}."
+        "expected a polars or pandas frame, a Hugging Face Dataset or an Arrow stream, but got "
+        f"{described(given)}."
     )
 
 

@@ -1,6 +1,5 @@
 """Rows in memory as a frame: from another frame, from a dict, or from a list of dicts."""
 
-import sys
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -11,7 +10,7 @@ import polars as pl
 
 from featurekit.errors import FeaturekitError, quoted
 from featurekit.sources.conversion import depth_of
-from featurekit.sources.frames import as_frame, is_frame
+from featurekit.sources.frames import as_frame, is_frame, is_pandas
 from featurekit.sources.sheet import matched
 
 Types = Mapping[str, pl.DataType]
@@ -24,8 +23,7 @@ def frame_of(
 
     pandas writes NaN for any missing value, so it is null but in the columns `with_nan`.
     """
-    pandas = sys.modules.get("pandas")
-    if pandas and isinstance(rows, pandas.DataFrame):
+    if is_pandas(rows):
         rows = rows.reset_index() if set(rows.index.names) & set(wanted) - set(rows) else rows
         places = matched(names := list(map(str, rows.columns)), wanted)
         given = rows.iloc[:, list(places)].set_axis(list(places.values()), axis=1)

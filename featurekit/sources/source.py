@@ -14,6 +14,7 @@ from featurekit.errors import (
     FeaturekitError,
     Site,
     choices,
+    described,
     pointing_at,
     quoted,
     without_credentials,
@@ -244,8 +245,8 @@ def query(sql: str, database: Any) -> Source:
     if not (
         isinstance(database, str) or hasattr(database, "url") or hasattr(database, "drivername")
     ):
-        kind = type(database).__name__
-        message = f"fk.query takes a database's URL or an SQLAlchemy engine, not a {kind}."
+        kind = described(database)
+        message = f"fk.query takes a database's URL or an SQLAlchemy engine, not {kind}."
         raise FeaturekitError(message, Site.of_caller())
     return Source(Query(str(sql), database))
 

@@ -1,4 +1,4 @@
-"""Single rows of a expensive feature, found by the hash of what they were made from.
+"""Single rows of an expensive feature, found by the hash of what they were made from.
 
 One entry lists the shards of a definition. A shard is two values: `NAME/rows`, and `NAME/keys`,
 whose three rows are the halves of each hash, in order, and the place of its row.

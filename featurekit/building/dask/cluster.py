@@ -15,7 +15,7 @@ from typing import Any, cast
 
 from featurekit.building.dask import pickling
 from featurekit.engines.partitions import Advance, Partitions, Start
-from featurekit.errors import FeaturekitError, quoted
+from featurekit.errors import FeaturekitError, lacking, quoted
 from featurekit.keys.watching import Seen, stamp_of
 from featurekit.recipe.plan import Node
 
@@ -30,7 +30,7 @@ def connected(dask: Any, cache: Path, scratch: Path) -> Iterator["Cluster"]:
     try:
         from distributed import Client
     except ImportError:
-        raise FeaturekitError('a cluster needs the extra: pip install ".[dask]".') from None
+        raise lacking("dask", "a cluster") from None
     with ExitStack() as stack:
         try:
             client, connect = dask, cast(Any, Client)
