@@ -11,7 +11,7 @@ from featurekit import typography
 from featurekit.results.features import Features
 from featurekit.sources.prose import is_prose
 from featurekit.store.records import MODEL
-from featurekit.tools.keys import is_key, unseen_share
+from featurekit.tools.keys import is_key, is_number, unseen_share
 from featurekit.tools.report import groups, signals, terms
 from featurekit.tools.report.duplicates import Duplicates, duplicates
 from featurekit.tools.report.groups import Groups
@@ -166,7 +166,7 @@ class Study:
             if not set(feature.outputs[split].schema.values()) <= {"String", "List(String)"}
         ]
         own = self.features[split].table(*dense)[self.samples[split]] if dense else pl.DataFrame()
-        columns = {c.name: c for c in own if c.dtype.is_numeric() or c.dtype == pl.Boolean}
+        columns = {c.name: c for c in own if is_number(c)}
         for text in self.texts:
             prefix = f"{text.name}: " if len(self.texts) > 1 else ""
             columns = {prefix + signal.name: signal for signal in text.profiles[split]} | columns
